@@ -1,0 +1,45 @@
+"""`flawgate demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from adapters.cli.options import DeviceOption, JsonOption, ModelOption, PolarityOption, RecipeOption
+from detector.choices import Device, Polarity
+
+_IDLE_PACE_S = 0.5
+
+
+def demo(
+    parts: Annotated[
+        int | None, Option(min=1, help="Stop after so many. Otherwise stop with Ctrl-C.")
+    ] = None,
+    images: Annotated[
+        Path | None, Option(help="Send these images, one part each, in place of simulated ones.")
+    ] = None,
+    data_dir: Annotated[Path, Option(help="Where the database goes.")] = Path("flawgate-demo"),
+    model: ModelOption = "weld",
+    recipe: RecipeOption = None,
+    polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
+    device: DeviceOption = Device.AUTO,
+    seed: Annotated[int, Option(min=0, help="Chooses the simulated parts.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a whole cell on this machine: a simulated panel and PLC, over real sockets.
+
+    Example: flawgate demo --parts 60
+    """
+    import asyncio
+    import itertools
+    import json
+
+    from adapters.cli.showcase import Showcase
+    from adapters.sim.conveyor import parts_from_files, simulated_parts
+    from detector.images import require_images
+
+    supply = parts_from_files(require_images(images)) if images else simulated_parts(seed, polarity)
+    showcase = Showcase(data_dir, model, recipe, polarity, device, quiet=as_json)
+    pace_s = 0 if parts or images else _IDLE_PACE_S
+    summary = asyncio.run(showcase.run(itertools.islice(supply, parts), pace_s))
+    print(json.dumps(summary.as_json()) if as_json else summary.as_text())

@@ -1,0 +1,35 @@
+"""`flawgate run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+
+def run(config: Annotated[Path, Argument(help="The cell's settings, in TOML.")]) -> None:
+    """Run the line until its source ends, or until SIGINT or SIGTERM.
+
+    Example: flawgate run my-cell/cell.toml
+    """
+    import asyncio
+    import logging
+    from collections import Counter
+
+    from adapters.cli.cell import open_cell
+    from adapters.cli.printing import as_line, as_tally
+    from adapters.cli.settings import load_settings
+    from adapters.cli.stopping import run_until_signal
+    from agent.verdicts import Outcome, Verdict
+
+    logger = logging.getLogger(__name__)
+    outcomes = Counter[Outcome]()
+
+    def note(verdict: Verdict) -> None:
+        outcomes[verdict.outcome] += 1
+        logger.info("%s", as_line(verdict))
+
+    settings = load_settings(config)
+    with open_cell(settings, config.parent, note) as pipeline:
+        logger.info('cell "%s" starts in %s mode', settings.name, settings.mode)
+        asyncio.run(run_until_signal(pipeline))
+    logger.info("stopped after %s", as_tally(outcomes))

@@ -1,0 +1,41 @@
+"""The `flawgate` program."""
+
+import logging
+import sys
+
+import typer
+
+from adapters.cli.commands import demo, init, inspect, run, train
+from detector.errors import InputError
+
+ERROR_STATUS = 2
+
+app = typer.Typer(
+    help="X-ray line inspection for castings and welds. Start with: flawgate demo --parts 60",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, init.init, run.run, inspect.inspect, train.train):
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. Whatever goes wrong, the status is never the one of a verdict."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    for package in ("adapters", "agent", "detector"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # A file's name need not be valid in the terminal's encoding.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except Exception as error:
+        cause: BaseException = error
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        if isinstance(cause, InputError | OSError):
+            print(f"flawgate: {cause}", file=sys.stderr)
+        else:
+            logging.getLogger(__name__).exception("flawgate: internal error")
+        sys.exit(ERROR_STATUS)

@@ -1,0 +1,44 @@
+"""Verdicts as text and as JSON."""
+
+import sys
+from collections import Counter
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+
+from agent.verdicts import Outcome, Verdict
+
+
+def as_line(verdict: Verdict) -> str:
+    """Describe a verdict on one line. Nothing in a part's id can act on the terminal."""
+    reasons = "; ".join(reason.message for reason in verdict.reasons)
+    line = f"{verdict.outcome:<6}  {verdict.part_id or '(unknown part)'}  {reasons}".rstrip()
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def as_json(verdict: Verdict) -> dict[str, Any]:
+    """Give a verdict's word, reasons and indications."""
+    return {
+        "verdict": verdict.outcome,
+        "reasons": [reason.message for reason in verdict.reasons],
+        "indications": [
+            {"class": name, "score": round(score, 4), "box": [round(side, 1) for side in xyxy]}
+            for view in verdict.views
+            for name, score, xyxy in view.indications
+        ],
+    }
+
+
+def as_tally(outcomes: Counter[Outcome]) -> str:
+    """Count the verdicts in a sentence."""
+    counts = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in Outcome)
+    return f"{outcomes.total()} {'part' if outcomes.total() == 1 else 'parts'}: {counts}"
+
+
+def progress_bar(*, beside_output: bool = False) -> Progress:
+    """Make a bar on standard error. Lines that a command prints to the terminal need none."""
+    hidden = not sys.stderr.isatty() or (beside_output and sys.stdout.isatty())
+    return Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=False, disable=hidden
+    )

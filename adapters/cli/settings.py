@@ -1,0 +1,123 @@
+"""A cell's settings, from a TOML file and the environment, and recipes from TOML."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from adapters.plc.settings import ModbusSettings
+from adapters.sources.settings import FolderSettings, ZeroMqSettings
+from agent.rules.recipe import Recipe
+from agent.verdicts import Mode
+from detector.choices import Device, Polarity
+from detector.errors import InputError
+from detector.images import MAX_PIXELS, MAX_SIDE, MIN_SIDE
+from detector.schema import explain
+
+_PREFIX = "FLAWGATE_"
+
+Name = Annotated[str, Field(min_length=1)]
+Side = Annotated[int, Field(ge=MIN_SIDE, le=MAX_SIDE)]
+
+
+class CellSettings(BaseSettings):
+    """One inspection cell. Relative paths start at the folder of its file."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=_PREFIX, env_nested_delimiter="__", frozen=True, allow_inf_nan=False
+    )
+
+    name: Name = "cell"
+    """Stored with each verdict, to tell cells apart in one database."""
+    mode: Mode = Mode.SHADOW
+    """By default verdicts are logged, and the PLC is never told to accept."""
+    polarity: Polarity
+    """It has no default, since the wrong one hides flaws."""
+    model: Name
+    recipe: Path | None = None
+    """Without one, every class of the model is forbidden."""
+    device: Device = Device.AUTO
+    views: tuple[Name, ...] = Field(("main",), min_length=1)
+    """The pictures that each part must have. A PLC names them by position, from 1."""
+    deadline_ms: float = Field(5000, ge=10, le=3_600_000)
+    """From a part's first trigger or frame to its verdict. With a PLC it must be stated."""
+    frame_shape: tuple[Side, Side] = (640, 640)
+    """Height and width to warm up with. Any other works too, but its first frame is slower."""
+    queue_mb: int = Field(256, ge=1)
+    """Room for frames that wait for the engine."""
+    data_dir: Path = Path("data")
+    database: SecretStr | None = None
+    """A SQLAlchemy URL. By default it is the SQLite file flawgate.db in `data_dir`."""
+    source: FolderSettings | ZeroMqSettings = Field(discriminator="type")
+    plc: ModbusSettings | None = None
+    """Without one, the feed names the parts."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Let the environment override the file."""
+        return env_settings, init_settings
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        from_folder = isinstance(self.source, FolderSettings)
+        if len(set(self.views)) < len(self.views):
+            raise ValueError("views: a name stands twice")
+        if self.frame_shape[0] * self.frame_shape[1] > MAX_PIXELS:
+            raise ValueError(f"frame_shape: is over the limit of {MAX_PIXELS} pixels")
+        if from_folder and len(self.views) > 1:
+            raise ValueError("views: a folder source gives one view a part")
+        if from_folder and self.plc:
+            raise ValueError("plc: a folder cannot prove which part a file shows; remove [plc]")
+        if self.plc and "deadline_ms" not in self.model_fields_set:
+            raise ValueError("deadline_ms: a cell with a PLC must state it")
+        return self
+
+
+def load_settings(path: Path) -> CellSettings:
+    """Read a cell's file, with the environment's overrides."""
+    for variable in os.environ:
+        key = variable.removeprefix(_PREFIX).partition("__")[0].lower()
+        if variable.startswith(_PREFIX) and key not in CellSettings.model_fields:
+            raise InputError(f"environment variable {variable}: there is no setting {key}")
+    try:
+        return CellSettings(**_read_toml(path))
+    except ValidationError as error:
+        overridden = any(variable.startswith(_PREFIX) for variable in os.environ)
+        where = f"{path} with the {_PREFIX} variables" if overridden else path
+        raise InputError(f"{where}: {explain(error)}") from error
+    except SettingsError as error:
+        raise InputError(f"environment: {error}; write lists as JSON") from error
+
+
+def load_recipe(path: Path) -> Recipe:
+    """Read a recipe file."""
+    try:
+        return Recipe.model_validate(_read_toml(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: is not valid TOML: {error}") from error

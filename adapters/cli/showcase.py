@@ -1,0 +1,71 @@
+"""The demo's cell: the real agent between a simulated panel and a simulated PLC."""
+
+import asyncio
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from adapters.cli.cell import open_cell
+from adapters.cli.inspector import load_judge
+from adapters.cli.printing import as_line
+from adapters.cli.settings import CellSettings
+from adapters.cli.stopping import on_stop_signal
+from adapters.cli.summary import Summary
+from adapters.sim.conveyor import Part
+from adapters.sim.rig import Rig, simulated_rig
+from agent.verdicts import Mode, Verdict
+from detector.choices import Device, Polarity
+from detector.models.model import Model
+
+# Generous, since the demo must not fault a user's largest image on a slow PC.
+_DEADLINE_S = 20.0
+
+
+@dataclass(frozen=True)
+class Showcase:
+    """Sends parts down the line one after another."""
+
+    data_dir: Path
+    model: str
+    recipe: Path | None
+    polarity: Polarity
+    device: Device
+    quiet: bool
+
+    async def run(self, parts: Iterator[Part], pace_s: float) -> Summary:
+        """Run until the parts are used up or a signal comes, pausing `pace_s` after each."""
+        summary, stopping = Summary(self.data_dir, f"demo-{uuid.uuid4().hex[:8]}"), asyncio.Event()
+        recipe = load_judge(Model.load(self.model), self.recipe).recipe
+        async with simulated_rig(timeout_s=_DEADLINE_S + 1, recipe=recipe.number) as rig:
+            settings = self._settings(rig, summary.cell)
+            with open_cell(settings, Path(), self._show) as pipeline, on_stop_signal(stopping.set):
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(pipeline.run())
+                    while part := await asyncio.to_thread(next, parts, None):
+                        await rig.plc.until(lambda: rig.plc.ready or stopping.is_set())
+                        if stopping.is_set():
+                            break
+                        summary.add(part, await rig.inspect(part))
+                        await asyncio.sleep(pace_s)
+                    pipeline.stop()
+        return summary
+
+    def _settings(self, rig: Rig, name: str) -> CellSettings:
+        # Not read from the environment, whose variables may point at a real PLC or database.
+        return CellSettings.model_construct(
+            name=name,
+            mode=Mode.PRODUCTION,
+            polarity=self.polarity,
+            model=self.model,
+            recipe=self.recipe,
+            device=self.device,
+            deadline_ms=1000 * _DEADLINE_S,
+            data_dir=self.data_dir,
+            source=rig.feed.settings,
+            plc=rig.memory.settings,
+        )
+
+    def _show(self, verdict: Verdict) -> None:
+        if not self.quiet:
+            print(as_line(verdict), flush=True)

@@ -1,0 +1,1 @@
+"""The link to the PLC: the signals, the one handshake, and a thin transport for each protocol."""

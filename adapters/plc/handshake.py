@@ -1,0 +1,170 @@
+"""The agent's side of the handshake, written once for every transport. See docs/plc.md."""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+import time
+from collections.abc import Sequence
+
+from adapters.plc.results import ResultQueue
+from adapters.plc.signals import (
+    LAST_COUNT,
+    Command,
+    FromPlc,
+    ToPlc,
+    following,
+    from_words,
+    to_words,
+)
+from adapters.plc.transport import LinkError, Transport
+from agent.frames import Gap, Trigger
+from agent.ports import Delivery, Line
+from agent.verdicts import Cause, Mode, Reason, Verdict
+
+logger = logging.getLogger(__name__)
+
+_BEAT_S = 0.1
+_PLC_SILENT_S = 2.0
+_RECONNECT_S = 0.2
+_EXPIRY_TICK_S = 0.02
+
+
+class Handshake:
+    """Polls the PLC for triggers and acknowledgements, and writes the agent's state and results."""
+
+    def __init__(
+        self, transport: Transport, *, views: Sequence[str], recipe: int, mode: Mode, poll_s: float
+    ) -> None:
+        self._transport, self._views, self._poll_s = transport, views, poll_s
+        self._results = ResultQueue(mode)
+        self._wake = asyncio.Event()
+        self._seen = FromPlc()
+        self._block = ToPlc(production=mode is Mode.PRODUCTION, recipe=recipe)
+        self._written: ToPlc | None = None
+        self._read_at = self._beat_at = self._plc_beat_at = 0.0
+        self._trigger = self._fault_code = 0
+        self._outage: str | None = None
+
+    async def deliver(self, verdict: Verdict) -> Delivery:
+        done = self._results.add(verdict)
+        self._wake.set()
+        while not done.done():
+            await asyncio.wait([done], timeout=_EXPIRY_TICK_S)
+            self._results.expire(time.monotonic())
+        return done.result()
+
+    async def serve(self, line: Line) -> None:
+        try:
+            while True:
+                await self._session(line)
+                await asyncio.sleep(_RECONNECT_S)
+        finally:
+            farewell = self._block._replace(ready=0, valid=0, fault_code=Cause.STOPPED)
+            with contextlib.suppress(LinkError):
+                await self._transport.write(to_words(farewell))
+            self._transport.close()
+
+    async def _session(self, line: Line) -> None:
+        """Exchange signals over one connection, until it fails."""
+        try:
+            await self._transport.connect()
+            while True:
+                self._wake.clear()
+                await self._read(line)
+                await self._write(line)
+                if self._outage is not None:
+                    self._outage = None
+                    logger.info("the PLC is back")
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(self._poll_s):
+                        await self._wake.wait()
+        except LinkError as error:
+            if self._outage is None:
+                logger.error("no link to the PLC, still trying: %s", error)
+            self._outage, self._written = str(error), None
+            self._results.link_lost()
+            self._transport.close()
+
+    async def _read(self, line: Line) -> None:
+        now = time.monotonic()
+        seen = from_words(FromPlc, await self._transport.read())
+        if not self._block.boot_id:
+            # It differs from the last run's, so no trigger left in the PLC is taken for ours.
+            boot_id = following(seen.boot_id, 1 + secrets.randbelow(LAST_COUNT - 1))
+            self._block, self._seen = self._block._replace(boot_id=boot_id), seen
+        if seen.heartbeat != self._seen.heartbeat:
+            self._plc_beat_at = now
+        if seen.fault_reset and not self._seen.fault_reset:
+            self._fault_code = 0
+        self._seen = seen
+        self._results.acknowledge(seen.result_ack)
+        if not seen.trigger:
+            self._trigger = 0
+        elif seen.trigger != self._trigger and seen.boot_id == self._block.boot_id:
+            # The first read may have caught the PLC in mid-scan. It holds still until we answer.
+            self._seen = from_words(FromPlc, await self._transport.read())
+            if self._seen.trigger == seen.trigger:
+                self._take_trigger(self._seen, line)
+        self._read_at = now
+
+    def _take_trigger(self, seen: FromPlc, line: Line) -> None:
+        if self._trigger and seen.trigger not in (1, following(self._trigger)):
+            message = f"the PLC's triggers between {self._trigger} and {seen.trigger} were missed"
+            line.report(Gap(None, Reason(Cause.TRIGGER_MISSED, message)))
+        self._trigger = seen.trigger
+        known = 1 <= seen.view <= len(self._views)
+        trigger = Trigger(
+            seen.trigger,
+            seen.part_id.decode(errors="surrogateescape"),
+            self._views[seen.view - 1] if known else str(seen.view),
+            # It may have been set just after the read before, and its deadline runs from then.
+            at=self._read_at,
+            last=seen.command != Command.VIEW,
+            refusal=self._refusal(seen),
+        )
+        line.trigger(trigger)
+
+    def _refusal(self, seen: FromPlc) -> Reason | None:
+        if seen.command == Command.ABORT:
+            return Reason(Cause.ABORTED, "the PLC aborted the part")
+        if seen.recipe != self._block.recipe:
+            message = f"the PLC asks for recipe {seen.recipe}, but {self._block.recipe} is loaded"
+            return Reason(Cause.WRONG_RECIPE, message)
+        if seen.command not in (Command.VIEW, Command.LAST_VIEW):
+            return Reason(Cause.UNPAIRED, f"the PLC sent the unknown command {seen.command}")
+        if not 1 <= seen.view <= len(self._views):
+            message = f"the PLC named view {seen.view}, but the cell has 1 to {len(self._views)}"
+            return Reason(Cause.UNPAIRED, message)
+        return None if seen.part_id else Reason(Cause.UNPAIRED, "the PLC sent no part id")
+
+    async def _write(self, line: Line) -> None:
+        """Write until the PLC holds all that there is to say."""
+        self._refresh_state(line)
+        while True:
+            now = time.monotonic()
+            self._block = self._results.next_block(self._block, self._seen.result_ack, now)
+            if self._block == self._written:
+                return
+            await self._transport.write(to_words(self._block))
+            self._written = self._block
+
+    def _refresh_state(self, line: Line) -> None:
+        now, status, heartbeat = time.monotonic(), line.status(), self._block.heartbeat
+        if status.alive and now - self._beat_at >= _BEAT_S:
+            heartbeat, self._beat_at = following(heartbeat), now
+        obstacle = status.obstacle
+        if not obstacle and now - self._plc_beat_at > _PLC_SILENT_S:
+            obstacle = Cause.PLC_SILENT
+        if not obstacle and self._seen.recipe != self._block.recipe:
+            obstacle = Cause.WRONG_RECIPE
+        self._block = self._block._replace(
+            heartbeat=heartbeat,
+            ready=bool(self._seen.enable) and not obstacle,
+            fault_code=obstacle or self._fault_code,
+            trigger_ack=self._trigger,
+            exposed=status.exposed,
+        )
+        # An interruption of production stays on show until the PLC resets it, however brief.
+        if obstacle and self._written and self._written.ready:
+            self._fault_code = obstacle

@@ -1,0 +1,39 @@
+"""A simulated panel's end of a ZeroMQ feed."""
+
+import itertools
+import uuid
+from typing import Any
+
+import zmq
+import zmq.asyncio
+
+from adapters.sources.settings import ZeroMqSettings
+from adapters.sources.wire import Header
+from detector.arrays import Pixels
+
+
+class Feed:
+    """Binds a free port on loopback, and numbers and sends frames."""
+
+    def __init__(self) -> None:
+        self._context = zmq.asyncio.Context()
+        self.socket = self._context.socket(zmq.PUSH)
+        port = self.socket.bind_to_random_port("tcp://127.0.0.1")
+        self.settings = ZeroMqSettings(type="zeromq", address=f"tcp://127.0.0.1:{port}")
+        self._stream, self._numbers = uuid.uuid4().hex, itertools.count()
+
+    async def send(self, part: str, pixels: Pixels | None, **fields: Any) -> None:
+        """Send a frame. `fields` are further keys of the header; without pixels, give `error`."""
+        if pixels is not None:
+            fields |= {"shape": pixels.shape, "dtype": pixels.dtype.name}
+        header = Header(sequence=next(self._numbers), stream=self._stream, part=part, **fields)
+        message: list[bytes | Pixels] = [header.model_dump_json(exclude_none=True).encode()]
+        await self.socket.send_multipart(message if pixels is None else [*message, pixels])
+
+    def lose(self) -> None:
+        """Use up a sequence number, as a frame does that never arrives."""
+        next(self._numbers)
+
+    def close(self) -> None:
+        """Release the port."""
+        self._context.destroy(linger=0)

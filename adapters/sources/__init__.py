@@ -1,0 +1,1 @@
+"""Where frames come from: a ZeroMQ feed, or image files."""

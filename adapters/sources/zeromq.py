@@ -1,0 +1,105 @@
+"""A ZeroMQ feed as a source."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from adapters.sources.settings import ZeroMqSettings
+from adapters.sources.wire import MAX_PIXEL_BYTES, read_frame, read_header
+from agent.frames import Duplicate, Frame, Gap
+from agent.sequence import SequenceCheck
+from agent.verdicts import Cause, Reason
+from detector.errors import InputError
+
+_POLL_MS = 50
+_RETRY_SHOWS_WITHIN_S = 0.2
+_OPTIONS = {
+    zmq.LINGER: 0,
+    # This mark counts messages, and its default of 1000 would be gigabytes.
+    zmq.RCVHWM: 4,
+    zmq.MAXMSGSIZE: MAX_PIXEL_BYTES,
+    # A pulled cable closes nothing, so only unanswered pings reveal it.
+    zmq.HEARTBEAT_IVL: 1000,
+    zmq.HEARTBEAT_TIMEOUT: 3000,
+}
+_WATCHED = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+
+
+class ZeroMqSource:
+    """Receives frames, and reports every message that is lost, repeated or unusable."""
+
+    live = True
+
+    def __init__(self, settings: ZeroMqSettings) -> None:
+        self.connected = False
+        self._settings = settings
+        self._sequence = SequenceCheck()
+        self._cut_at: float | None = None
+        self._cut_in_use = False
+
+    def stream(self, stop: threading.Event) -> Iterator[Frame | Gap | Duplicate]:
+        kind = zmq.SUB if self._settings.socket == "sub" else zmq.PULL
+        with (
+            zmq.Context() as context,
+            context.socket(kind) as socket,
+            socket.get_monitor_socket(_WATCHED) as monitor,
+        ):
+            for option, value in _OPTIONS.items():
+                socket.set(option, value)
+            if kind == zmq.SUB:
+                socket.subscribe(b"")
+            self._connect(socket)
+            poller = zmq.Poller()
+            poller.register(socket, zmq.POLLIN)
+            poller.register(monitor, zmq.POLLIN)
+            try:
+                while not stop.is_set():
+                    ready = dict(poller.poll(_POLL_MS))
+                    if monitor in ready:
+                        self._note(recv_monitor_message(monitor)["event"])
+                    if socket in ready:
+                        yield from self._read([p.buffer for p in socket.recv_multipart(copy=False)])
+                    elif not ready:
+                        yield from self._mend(socket)
+            finally:
+                socket.disable_monitor()
+                self.connected = False
+
+    def _connect(self, socket: zmq.Socket[bytes]) -> None:
+        try:
+            socket.connect(self._settings.address)
+        except zmq.ZMQError as error:
+            raise InputError(f"source.address: {error}") from error
+
+    def _note(self, event: int) -> None:
+        self._cut_at = time.monotonic() if event == zmq.EVENT_DISCONNECTED else None
+        self._cut_in_use = self.connected
+        self.connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+
+    def _mend(self, socket: zmq.Socket[bytes]) -> Iterator[Gap]:
+        """Reconnect where ZeroMQ will not: it hangs up for good on a message that is too large."""
+        if self._cut_at is None or time.monotonic() - self._cut_at < _RETRY_SHOWS_WITHIN_S:
+            return
+        self._cut_at = None
+        socket.disconnect(self._settings.address)
+        self._connect(socket)
+        if self._cut_in_use:
+            self._sequence.note_unnumbered()
+            message = f"a message was over the limit of {MAX_PIXEL_BYTES} bytes, or not ZeroMQ"
+            yield Gap(None, Reason(Cause.FRAME_SIZE, message))
+
+    def _read(self, message: list[memoryview]) -> Iterator[Frame | Gap | Duplicate]:
+        received_at = time.monotonic()
+        header = read_header(message)
+        if isinstance(header, Gap):
+            self._sequence.note_unnumbered()
+            yield header
+        elif self._sequence.is_repeat(header.stream, header.address):
+            yield Duplicate(header.address)
+        else:
+            if gap := self._sequence.advance(header.stream, header.address):
+                yield gap
+            yield read_frame(header, message, received_at)

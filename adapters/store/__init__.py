@@ -1,0 +1,1 @@
+"""The verdict log in SQL: the public schema, its migrations, and the writer."""

@@ -1,0 +1,86 @@
+"""Opening a database: durable settings for each kind, and the migrations."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import alembic.command
+import alembic.config
+import alembic.util
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from detector.errors import InputError
+
+_LOCK_WAIT_S = 2
+_POSTGRESQL_LIMITS = {
+    # Without these a silent server would hold a commit for many minutes, and not fail it.
+    "connect_timeout": 3,
+    "tcp_user_timeout": 5000,
+    "keepalives_idle": 5,
+}
+
+
+def default_path(data_dir: Path) -> Path:
+    """Name the SQLite file in a data folder."""
+    return data_dir / "flawgate.db"
+
+
+@contextmanager
+def open_database(address: str | None, data_dir: Path) -> Iterator[Engine]:
+    """Connect to a URL, or else to the data folder's own file, and bring the schema up to date."""
+    try:
+        url = make_url(address or URL.create("sqlite", database=str(default_path(data_dir))))
+    except (ArgumentError, ValueError) as error:
+        raise InputError("database: is not a URL such as postgresql://user@host/name") from error
+    engine = _engine(url)
+    try:
+        _migrate(engine)
+        yield engine
+    finally:
+        engine.dispose()
+
+
+def _migrate(engine: Engine) -> None:
+    config = alembic.config.Config()
+    config.set_main_option("script_location", "adapters.store:migrations")
+    try:
+        with engine.begin() as config.attributes["connection"]:
+            alembic.command.upgrade(config, "head")
+    except (SQLAlchemyError, alembic.util.CommandError) as error:
+        newer = isinstance(error, alembic.util.CommandError)
+        problem = "it was written by a newer Flawgate" if newer else describe(error)
+        raise InputError(f"database {engine.url.set(query={})}: {problem}") from error
+
+
+def describe(error: Exception) -> str:
+    """Give the driver's own first line, without the statement and its parameters."""
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+def _engine(url: URL) -> Engine:
+    if url.drivername in ("postgresql", "postgresql+psycopg"):
+        try:
+            return create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_LIMITS)
+        except ImportError as error:
+            raise InputError(
+                "database: PostgreSQL needs an extra; in Flawgate's folder run "
+                'pip install ".[postgresql]"'
+            ) from error
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError("database: must be postgresql://user@host/name or sqlite:///file")
+    engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_S, "isolation_level": None})
+    event.listen(engine, "connect", _make_durable)
+    event.listen(engine, "begin", _begin)
+    return engine
+
+
+def _make_durable(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin(connection: Connection) -> None:
+    # Python's driver would leave a migration's statements outside the transaction.
+    connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -1,0 +1,74 @@
+"""The verdict log: it only ever appends."""
+
+import logging
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pydantic_core
+from sqlalchemy import DateTime, Engine
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import SQLAlchemyError
+
+from adapters.store.database import describe
+from adapters.store.rows import Rows, rows_of
+from adapters.store.schema import metadata
+from agent.fingerprint import Fingerprint
+from agent.ports import LogError
+from agent.verdicts import Entry, Mode
+from detector.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+class SqlLog:
+    """Writes one cell's verdicts. On opening, it commits what an earlier run had to set aside."""
+
+    def __init__(
+        self, engine: Engine, data_dir: Path, *, cell: str, mode: Mode, fingerprint: Fingerprint
+    ) -> None:
+        self._engine, self._data_dir, self._setup = engine, data_dir, (cell, mode, fingerprint)
+        insert = sqlite.insert if engine.name == "sqlite" else postgresql.insert
+        # A commit whose answer was lost is made again, and must then add nothing.
+        self._inserts = {t.name: insert(t).on_conflict_do_nothing() for t in metadata.sorted_tables}
+        for path in sorted(data_dir.glob("unwritten-*.json")):
+            self._recover(path)
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        self._insert(rows_of(entries, *self._setup))
+
+    def set_aside(self, entries: Sequence[Entry]) -> None:
+        path = self._data_dir / f"unwritten-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.json"
+        partial = path.with_suffix(".partial")
+        try:
+            with partial.open("wb") as file:
+                file.write(pydantic_core.to_json(rows_of(entries, *self._setup)))
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            raise InputError(f"{len(entries)} records are lost: {error}") from error
+        logger.warning("%d records wait in %s, for the next start", len(entries), path)
+
+    def _insert(self, rows: Rows) -> None:
+        try:
+            with self._engine.begin() as connection:
+                for table, insert in self._inserts.items():
+                    if table in rows:
+                        connection.execute(insert, rows[table])
+        except SQLAlchemyError as error:
+            raise LogError(describe(error)) from error
+
+    def _recover(self, path: Path) -> None:
+        try:
+            rows: Rows = pydantic_core.from_json(path.read_bytes())
+            for table, some in rows.items():
+                times = [c.name for c in metadata.tables[table].c if isinstance(c.type, DateTime)]
+                for row in some:
+                    row.update({name: datetime.fromisoformat(row[name]) for name in times})
+            self._insert(rows)
+        except (LogError, ValueError, KeyError) as error:
+            raise InputError(f"{path}: its records cannot be committed: {error}") from error
+        path.unlink()
+        logger.info("committed the records that waited in %s", path)

@@ -1,0 +1,88 @@
+"""The tables as they are today. A change needs a migration, and a line in docs/sql.md."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _of_inspection() -> tuple[Column[str], Column[int]]:
+    return (
+        Column("inspection_id", Text, ForeignKey("inspections.id"), primary_key=True),
+        Column("number", Integer, primary_key=True),
+    )
+
+
+fingerprints = Table(
+    "fingerprints",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("setup", Text, nullable=False),
+)
+
+inspections = Table(
+    "inspections",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("decided_at", DateTime(timezone=True), nullable=False, index=True),
+    Column("cell", Text, nullable=False),
+    Column("mode", Text, nullable=False),
+    Column("part_id", Text, index=True),
+    Column("decision", Text, nullable=False),
+    Column("plc_trigger", Integer),
+    Column("latency_ms", Double),
+    Column("fingerprint", Text, ForeignKey("fingerprints.id"), nullable=False),
+)
+
+frames = Table(
+    "frames",
+    metadata,
+    *_of_inspection(),
+    Column("view", Text, nullable=False),
+    Column("sequence", BigInteger, nullable=False),
+    Column("origin", Text),
+    Column("width", Integer),
+    Column("height", Integer),
+    Column("queue_ms", Double),
+    Column("inference_ms", Double),
+)
+
+indications = Table(
+    "indications",
+    metadata,
+    *_of_inspection(),
+    Column("view", Text, nullable=False),
+    Column("class", Text, nullable=False),
+    *(Column(name, Double, nullable=False) for name in ("score", "x1", "y1", "x2", "y2")),
+)
+
+reasons = Table(
+    "reasons",
+    metadata,
+    *_of_inspection(),
+    Column("outcome", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("rule", Text),
+    Column("measured", Double),
+    Column("allowed", Double),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False),
+    Column("inspection_id", Text, ForeignKey("inspections.id"), index=True),
+    Column("kind", Text, nullable=False),
+    Column("detail", Text),
+)

@@ -1,0 +1,77 @@
+"""The queue of frames that wait for the engine, bounded in bytes."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agent.frames import Frame
+from agent.parts import Ticket
+from detector.arrays import Shape
+
+_LEAST_BYTES = 256 * 1024  # bounds the number of tiny frames too
+
+
+@dataclass(frozen=True)
+class Job:
+    """A frame that has been paired with its part."""
+
+    ticket: Ticket
+    frame: Frame
+
+    @property
+    def cost_bytes(self) -> int:
+        """The room that it takes in the queue."""
+        return max(self.frame.pixels.nbytes, _LEAST_BYTES)
+
+
+class FrameQueue:
+    """Hands out whatever is waiting, so load makes batches and an idle line adds no delay."""
+
+    def __init__(self, limit_bytes: int) -> None:
+        self._limit_bytes, self._bytes = limit_bytes, 0
+        self._jobs: deque[Job] = deque()
+        self._changed = threading.Condition()
+        self._closed = False
+
+    @property
+    def fill(self) -> float:
+        """The share in use. Nothing may be put in from 1, so it overshoots by a frame at most."""
+        return self._bytes / self._limit_bytes
+
+    @property
+    def finished(self) -> bool:
+        """Whether it is closed and empty."""
+        return self._closed and not self._jobs
+
+    def put(self, job: Job) -> None:
+        """Add a job, after a look at `fill`."""
+        with self._changed:
+            self._jobs.append(job)
+            self._bytes += job.cost_bytes
+            self._changed.notify_all()
+
+    def wait_for_room(self) -> None:
+        """Block while it is full and open."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.fill < 1 or self._closed)
+
+    def take(self, limit: Callable[[Shape], int], timeout_s: float) -> list[Job]:
+        """Remove the oldest jobs that share a shape, as many as `limit` allows for it."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._jobs or self._closed, timeout_s)
+            if not self._jobs:
+                return []
+            shape = self._jobs[0].frame.pixels.shape
+            batch, most = [self._jobs.popleft()], limit(shape)
+            while len(batch) < most and self._jobs and self._jobs[0].frame.pixels.shape == shape:
+                batch.append(self._jobs.popleft())
+            self._bytes -= sum(job.cost_bytes for job in batch)
+            self._changed.notify_all()
+            return batch
+
+    def close(self) -> None:
+        """Say that no more will come."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()

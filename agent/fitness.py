@@ -1,0 +1,33 @@
+"""Frames on which "nothing found" would mean nothing."""
+
+import cv2
+import numpy as np
+
+from agent.verdicts import Cause, Reason
+from detector.arrays import Pixels
+from detector.indications import Detection
+
+_REVERSED_SCORE = 0.7
+_GRID = 8  # blocks a side
+_SAMPLES = 12  # pixels a side that are read from each block
+
+
+def unfitness(pixels: Pixels, detection: Detection, *, found: bool) -> Reason | None:
+    """Say why a frame cannot be judged. `found` tells whether it shows an indication."""
+    if detection.reversed_score >= _REVERSED_SCORE:
+        return Reason(
+            Cause.WRONG_POLARITY,
+            "the frame shows a flaw of the opposite polarity "
+            f"(score {detection.reversed_score:.2f}); check the polarity setting",
+        )
+    if not found and _is_blank(pixels):
+        return Reason(Cause.FRAME_BLANK, "the frame is blank; check the tube and the part")
+    return None
+
+
+def _is_blank(pixels: Pixels) -> bool:
+    """Whether no region differs from another by more than the noise of one pixel."""
+    side = min(_GRID * _SAMPLES, *pixels.shape) // _GRID * _GRID
+    sample = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_NEAREST).astype(np.float32)
+    blocks = cv2.resize(sample, (_GRID, _GRID), interpolation=cv2.INTER_AREA)
+    return bool(np.ptp(blocks) <= np.abs(np.diff(sample)).mean())

@@ -1,0 +1,20 @@
+"""Whether the line can take another part."""
+
+from dataclasses import dataclass
+
+from agent.verdicts import Cause
+
+
+@dataclass(frozen=True)
+class Status:
+    """The agent's state at one moment."""
+
+    obstacle: Cause | None
+    """Why it is not ready, or None if it is."""
+    exposed: int = 0
+    """Sequence number of the latest trigger whose frame has arrived."""
+
+    @property
+    def alive(self) -> bool:
+        """Whether the pipeline is moving. The heartbeat advances only then."""
+        return self.obstacle is not Cause.ENGINE_STALLED

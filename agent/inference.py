@@ -1,0 +1,83 @@
+"""The inference thread: it makes every call to the engine, and keeps both slots busy."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from agent.batching import FrameQueue, Job
+from agent.fitness import unfitness
+from agent.parts import Ticket
+from agent.rules.judge import Judge
+from agent.verdicts import Cause, Reason, ViewResult
+from detector.indications import Detection, Indications
+from detector.runtime.detector import Detector
+
+logger = logging.getLogger(__name__)
+
+_IDLE_S = 0.1
+
+Results = list[tuple[Ticket, ViewResult]]
+
+
+class Inference:
+    """Turns queued frames into view results. Any failure gives a result with a fault."""
+
+    def __init__(self, detector: Detector, judge: Judge, min_score: float = 1.0) -> None:
+        self.detector, self.judge, self._min_score = detector, judge, min_score
+        self.moved_at = time.monotonic()
+        """When the thread last showed that it is not stuck."""
+
+    def run(self, queue: FrameQueue, deliver: Callable[[Results], None]) -> None:
+        """Work until the queue is finished."""
+        in_flight: deque[tuple[list[Job], float]] = deque()
+        while in_flight or not queue.finished:
+            self.moved_at = time.monotonic()
+            jobs = self._next_batch(queue, 0 if in_flight else _IDLE_S)
+            started_at = time.monotonic()
+            try:
+                if jobs:
+                    self.detector.submit([job.frame.pixels for job in jobs])
+                    in_flight.append((jobs, started_at))
+                elif in_flight:
+                    jobs, started_at = in_flight.popleft()
+                    deliver(self._results(jobs, self.detector.collect(), started_at))
+            except Exception as error:
+                logger.exception("inference failed")
+                deliver(self._results(jobs, [error] * len(jobs), started_at))
+
+    def _next_batch(self, queue: FrameQueue, timeout_s: float) -> list[Job]:
+        if not self.detector.has_free_slot:
+            return []
+        jobs = queue.take(self.detector.batch_limit, timeout_s)
+        # Such parts fault in any case, and work on them would make the next ones late as well.
+        return [job for job in jobs if job.ticket.part.deadline > time.monotonic()]
+
+    def _results(
+        self, jobs: list[Job], outputs: Sequence[Detection | Exception], started_at: float
+    ) -> Results:
+        inference_ms = 1000 * (time.monotonic() - started_at)
+        results = []
+        for job, output in zip(jobs, outputs, strict=True):
+            frame = job.frame
+            result = ViewResult(
+                job.ticket.view,
+                frame.address.sequence,
+                frame.address.origin,
+                *self._findings(job, output),
+                shape=frame.pixels.shape,
+                queue_ms=1000 * (started_at - frame.received_at),
+                inference_ms=inference_ms,
+            )
+            results.append((job.ticket, result))
+        return results
+
+    def _findings(
+        self, job: Job, output: Detection | Exception
+    ) -> tuple[Reason | None, Indications]:
+        if isinstance(output, Exception):
+            return Reason(Cause.INFERENCE_FAILED, f"inference failed: {output}"), Indications()
+        found = output.indications
+        notable = self.judge.notable(found)
+        fault = unfitness(job.frame.pixels, output, found=bool(notable.any()))
+        return fault, found[notable | (found.scores >= self._min_score)]

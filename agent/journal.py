@@ -1,0 +1,80 @@
+"""Entries on their way to the log: grouped into commits, and kept for as long as it is down."""
+
+import asyncio
+import logging
+from functools import partial
+
+from agent.ports import LogError, VerdictLog
+from agent.threads import on_thread
+from agent.verdicts import Entry
+
+logger = logging.getLogger(__name__)
+
+_MAX_BACKLOG = 100_000
+_MAX_COMMIT = 500
+_RETRY_S = 0.25
+
+
+class Journal:
+    """Commits whatever has gathered during the last commit, in order."""
+
+    def __init__(self, log: VerdictLog) -> None:
+        self._log = log
+        self._backlog: list[Entry] = []
+        self._waiting: dict[str, asyncio.Future[str | None]] = {}
+        self._work, self._room, self.flushed = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._update()
+        self.failure: str | None = None
+        """Why the last commit failed, until one succeeds."""
+
+    def add(self, entry: Entry) -> asyncio.Future[str | None]:
+        """Queue an entry. The future gives None once it is committed, or the first failure."""
+        self._backlog.append(entry)
+        self._update()
+        future = self._waiting[entry.id] = asyncio.get_running_loop().create_future()
+        return future
+
+    async def wait_for_room(self) -> None:
+        """Hold a producer back while the backlog is at its bound."""
+        await self._room.wait()
+
+    async def run(self) -> None:
+        """Commit until cancelled, and then set aside whatever is left."""
+        try:
+            while await self._work.wait():
+                await self._commit(self._backlog[:_MAX_COMMIT])
+        finally:
+            if self._backlog:
+                self._log.set_aside(self._backlog)
+
+    async def _commit(self, entries: list[Entry]) -> None:
+        try:
+            await on_thread("log", partial(self._log.append, entries))
+        except LogError as error:
+            if self.failure is None:
+                logger.error("the log is down, and verdicts are kept until it returns: %s", error)
+            self.failure = str(error)
+            self._tell(list(self._waiting))
+            await asyncio.sleep(_RETRY_S)
+            return
+        if self.failure is not None:
+            logger.info("the log is back")
+        self.failure = None
+        del self._backlog[: len(entries)]
+        self._update()
+        self._tell([entry.id for entry in entries])
+
+    def _tell(self, entry_ids: list[str]) -> None:
+        for entry_id in entry_ids:
+            if (future := self._waiting.pop(entry_id, None)) and not future.done():
+                future.set_result(self.failure)
+
+    def _update(self) -> None:
+        size = len(self._backlog)
+        states = (
+            (self._work, size > 0),
+            (self.flushed, size == 0),
+            (self._room, size < _MAX_BACKLOG),
+        )
+        for event, is_set in states:
+            (event.set if is_set else event.clear)()

@@ -1,0 +1,207 @@
+"""Which frame serves which part, and when each part's one verdict falls. Time is an argument."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from agent.frames import Address, Frame, Gap, Trigger
+from agent.verdicts import Cause, Entry, Event, EventKind, Reason, Verdict, ViewResult, worst_first
+from detector.indications import Indications
+
+REUSE_AFTER_S = 10.0
+"""A PLC may use a part id again after this long. Sooner, old frames could serve the new part."""
+
+_REMEMBERED = 10_000
+
+
+@dataclass(eq=False)
+class _Part:
+    id: str
+    opened_at: float
+    deadline: float
+    triggers: dict[str, int] = field(default_factory=dict)
+    ended: bool = False
+    arrivals: dict[str, float] = field(default_factory=dict)
+    results: dict[str, ViewResult] = field(default_factory=dict)
+    faults: list[Reason] = field(default_factory=list)
+    closed_at: float | None = None
+    verdict_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Goes with a frame through inference, and brings its result back to the right inspection."""
+
+    part: _Part
+    view: str
+
+
+class Parts:
+    """The state of every part in the cell.
+
+    With `triggered`, a part is accepted only if the PLC triggered each of its views. Without it the
+    feed names the parts, and a view that comes again after a complete set begins a new inspection.
+    """
+
+    def __init__(
+        self,
+        views: Sequence[str],
+        *,
+        deadline_s: float,
+        triggered: bool,
+        judge: Callable[[Indications], list[Reason]],
+        emit: Callable[[Entry], None],
+    ) -> None:
+        self._views, self._deadline_s, self._triggered = tuple(views), deadline_s, triggered
+        self._judge, self._emit = judge, emit
+        self._open: dict[_Part, None] = {}
+        self._latest: OrderedDict[str, _Part] = OrderedDict()
+        self._last_loss = (-math.inf, "")
+        self.exposed = 0
+        """Sequence number of the latest trigger whose frame has arrived."""
+
+    @property
+    def oldest_opened_at(self) -> float:
+        """When the oldest open part began, or infinity if there is none."""
+        return min((part.opened_at for part in self._open), default=math.inf)
+
+    def trigger(self, trigger: Trigger, now: float) -> None:
+        """Take the PLC's word that a view is being taken."""
+        part = self._latest.get(trigger.part_id)
+        if part is None or self._starts_anew(part, trigger, now):
+            part = self._reopen(part, trigger, now)
+        part.triggers.setdefault(trigger.view, trigger.sequence)
+        part.ended = trigger.last or part.triggers.keys() >= set(self._views)
+        if trigger.view in part.arrivals:
+            self.exposed = trigger.sequence
+        if trigger.refusal:
+            part.faults.append(trigger.refusal)
+        elif part.ended and (skipped := [v for v in self._views if v not in part.triggers]):
+            part.faults.append(Reason(Cause.UNPAIRED, f"the PLC skipped {_named(skipped)}"))
+        self._review(part, now)
+
+    def frame(self, frame: Frame, now: float) -> Ticket | None:
+        """Pair a frame with its part. It is to be inspected only if a ticket comes back."""
+        return self._arrive(frame.address, frame.received_at, now)
+
+    def gap(self, gap: Gap, now: float) -> None:
+        """Fault what was lost. A loss that names no part gets a verdict of its own."""
+        if gap.address is None:
+            self._last_loss = now, gap.reason.message
+            self._emit(Verdict(None, (gap.reason,), deadline=now))
+        elif ticket := self._arrive(gap.address, now, now):
+            result = ViewResult(ticket.view, gap.address.sequence, gap.address.origin, gap.reason)
+            self.inspected(ticket, result, now)
+
+    def inspected(self, ticket: Ticket, result: ViewResult, now: float) -> None:
+        """Take the result for a ticket. After the verdict it changes nothing."""
+        if ticket.part in self._open:
+            ticket.part.results[ticket.view] = result
+            self._review(ticket.part, now)
+
+    def expire(self, now: float) -> None:
+        """Fault the parts whose deadline has passed."""
+        for part in [part for part in self._open if now >= part.deadline]:
+            self._review(part, now)
+
+    def abandon(self, reason: Reason, now: float) -> None:
+        """Fault every open part."""
+        for part in list(self._open):
+            part.faults.append(reason)
+            self._close(part, now)
+
+    def _starts_anew(self, part: _Part, trigger: Trigger, now: float) -> bool:
+        """Tell a new part with a known id from a further view of the same one."""
+        if not part.triggers:
+            return part.closed_at is not None and now - part.closed_at >= REUSE_AFTER_S
+        if trigger.refusal and trigger.refusal.cause is Cause.ABORTED:
+            return False
+        return part.ended or trigger.view in part.triggers
+
+    def _reopen(self, earlier: _Part | None, trigger: Trigger, now: float) -> _Part:
+        repeated = Reason(
+            Cause.UNPAIRED,
+            f"the PLC used this part id twice within {REUSE_AFTER_S:g} s, so its frames are unsure",
+        )
+        if earlier in self._open:
+            earlier.faults.append(repeated)
+            self._close(earlier, now)
+        part = self._begin(trigger.part_id, trigger.at)
+        if earlier and earlier.closed_at is not None and now - earlier.closed_at < REUSE_AFTER_S:
+            part.faults.append(repeated)
+        return part
+
+    def _begin(self, part_id: str, at: float) -> _Part:
+        part = self._latest[part_id] = _Part(part_id, at, at + self._deadline_s)
+        self._latest.move_to_end(part_id)
+        self._open[part] = None
+        if len(self._latest) > _REMEMBERED + len(self._open):
+            self._latest.popitem(last=False)
+        return part
+
+    def _arrive(self, address: Address, at: float, now: float) -> Ticket | None:
+        view = address.view or (self._views[0] if len(self._views) == 1 else "")
+        part = self._latest.get(address.part_id)
+        if part is None or (not self._triggered and self._has_had(part, view)):
+            part = self._begin(address.part_id, at)
+        repeated = view in part.arrivals
+        part.arrivals[view] = at
+        if part not in self._open:
+            detail = f"frame {address.sequence} ({_named([view])}) came after the verdict"
+            self._emit(Event(EventKind.FRAME_DROPPED, part.verdict_id, detail))
+            return None
+        if view not in self._views:
+            problem = f"frame {address.sequence} names {_named([view]) if view else 'no view'}"
+            part.faults.append(Reason(Cause.UNPAIRED, f"{problem}, not {_named(self._views)}"))
+        elif repeated:
+            part.faults.append(Reason(Cause.UNPAIRED, f"two frames claim to be {_named([view])}"))
+        self.exposed = part.triggers.get(view, self.exposed)
+        self._review(part, now)
+        return Ticket(part, view) if part in self._open and not part.faults else None
+
+    def _has_had(self, part: _Part, view: str) -> bool:
+        """Whether a frame is more than this inspection can use, and so begins the next."""
+        complete = part.arrivals.keys() >= set(self._views)
+        return complete or (part not in self._open and view in part.arrivals)
+
+    def _review(self, part: _Part, now: float) -> None:
+        if part not in self._open:
+            return
+        if now >= part.deadline:
+            part.faults.append(self._lateness(part))
+        elif self._triggered and not (part.ended or (part.faults and part.triggers)):
+            return  # the PLC could not yet be told which trigger the verdict answers
+        elif not part.faults and len(part.results) < len(self._views):
+            return
+        self._close(part, now)
+
+    def _lateness(self, part: _Part) -> Reason:
+        within = f"within {self._deadline_s * 1000:g} ms"
+        if self._triggered and (views := [v for v in self._views if v not in part.triggers]):
+            return Reason(Cause.UNPAIRED, f"the PLC did not trigger {_named(views)} {within}")
+        if views := [view for view in self._views if view not in part.arrivals]:
+            lost_at, loss = self._last_loss
+            clue = f"; meanwhile {loss}" if lost_at >= part.opened_at else ""
+            return Reason(Cause.FRAME_LOST, f"no frame came for {_named(views)} {within}{clue}")
+        return Reason(Cause.DEADLINE_MISSED, f"the part was not inspected {within}")
+
+    def _close(self, part: _Part, now: float) -> None:
+        views = tuple(part.results[view] for view in self._views if view in part.results)
+        faults = [view.fault for view in views if view.fault] + part.faults
+        breaches = self._judge(Indications.join([view.indications for view in views]))
+        verdict = Verdict(
+            part.id,
+            worst_first(faults + breaches),
+            part.deadline,
+            views,
+            trigger=next(iter(part.triggers.values()), None),
+            latency_ms=1000 * (now - max(part.arrivals.values())) if part.arrivals else None,
+        )
+        del self._open[part]
+        part.closed_at, part.verdict_id, part.results = now, verdict.id, {}
+        self._emit(verdict)
+
+
+def _named(views: Sequence[str]) -> str:
+    return "view " + ", ".join(f'"{view}"' for view in views)

@@ -1,0 +1,203 @@
+"""The running line: one event loop that joins the source, inference, the log and the PLC."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from agent.batching import FrameQueue, Job
+from agent.dispatch import dispatch
+from agent.frames import Duplicate, Frame, Gap, Trigger
+from agent.health import Status
+from agent.inference import Inference, Results
+from agent.journal import Journal
+from agent.parts import Parts
+from agent.ports import Plc, Source, VerdictLog
+from agent.threads import on_thread
+from agent.verdicts import Cause, Entry, Event, EventKind, Reason, Verdict
+from detector.arrays import Shape
+
+logger = logging.getLogger(__name__)
+
+_TICK_S = 0.01
+_STOP_STEP_S = 3.0
+_LEAST_STALL_S = 1.0
+_BUSY_FILL = 0.5  # ready drops here, so that the parts already on their way still find room
+_STOPPED = Reason(Cause.STOPPED, "the agent was stopped before the part was inspected")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the line expects of each part, and the room that it has."""
+
+    views: tuple[str, ...] = ("main",)
+    deadline_s: float = 5.0
+    queue_bytes: int = 256 * 2**20
+    warm_up_shape: Shape | None = None
+
+
+class Pipeline:
+    """Gives each part of a source one verdict. `run` it once."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        source: Source,
+        inference: Inference,
+        log: VerdictLog,
+        plc: Plc | None = None,
+        on_verdict: Callable[[Verdict], None] = lambda _: None,
+    ) -> None:
+        self._plan, self._source, self._inference, self._plc = plan, source, inference, plc
+        self._on_verdict = on_verdict
+        self._deadline_s = plan.deadline_s if source.live else math.inf
+        self._parts = Parts(
+            plan.views,
+            deadline_s=self._deadline_s,
+            triggered=plc is not None,
+            judge=inference.judge,
+            emit=self._emit,
+        )
+        self._queue, self._journal = FrameQueue(plan.queue_bytes), Journal(log)
+        self._tasks = asyncio.TaskGroup()
+        self._dispatches: set[asyncio.Task[None]] = set()
+        self._stopping, self._stop_source = asyncio.Event(), threading.Event()
+
+    def stop(self) -> None:
+        """Drop the ready signal, finish the open parts, and let `run` return."""
+        self._stopping.set()
+
+    async def run(self) -> None:
+        """Inspect until the source ends or `stop` is called."""
+        if shape := self._plan.warm_up_shape:
+            await on_thread("inference", partial(self._inference.detector.warm_up, shape))
+        self._inference.moved_at = time.monotonic()
+        try:
+            async with self._tasks as tasks:
+                background = [tasks.create_task(self._journal.run())]
+                background.append(tasks.create_task(self._watch()))
+                if self._plc:
+                    background.append(tasks.create_task(self._plc.serve(self)))
+                inferring = tasks.create_task(self._infer())
+                acquiring = tasks.create_task(self._acquire(inferring))
+                await self._stopping.wait()
+                await self._wind_down(acquiring, inferring)
+                for task in (*background, acquiring, inferring):
+                    task.cancel()
+        finally:
+            self._stop_source.set()
+            self._queue.close()
+
+    def status(self) -> Status:
+        """Say whether another part may come, and if not, why."""
+        silence_s = time.monotonic() - self._inference.moved_at
+        obstacles = {
+            Cause.STOPPED: self._stopping.is_set(),
+            Cause.ENGINE_STALLED: silence_s > max(self._deadline_s, _LEAST_STALL_S),
+            Cause.LOG_DOWN: self._journal.failure is not None,
+            Cause.SOURCE_DOWN: not self._source.connected,
+            Cause.OVERLOAD: self._source.live and self._queue.fill >= _BUSY_FILL,
+        }
+        return Status(next(filter(obstacles.get, obstacles), None), self._parts.exposed)
+
+    def trigger(self, trigger: Trigger) -> None:
+        """Take a trigger from the PLC."""
+        self._parts.trigger(trigger, time.monotonic())
+        if self._queue.finished:
+            self._parts.abandon(_STOPPED, time.monotonic())
+
+    def report(self, gap: Gap) -> None:
+        """Record a loss."""
+        self._parts.gap(gap, time.monotonic())
+
+    async def _acquire(self, inferring: asyncio.Task[None]) -> None:
+        loop = asyncio.get_running_loop()
+
+        def pump() -> None:
+            for item in self._source.stream(self._stop_source):
+                if not self._source.live:
+                    self._queue.wait_for_room()
+                asyncio.run_coroutine_threadsafe(self._admit(item), loop).result()
+
+        await on_thread("source", pump)
+        self._queue.close()
+        await asyncio.wait([inferring])
+        self.stop()
+
+    async def _admit(self, item: Frame | Gap | Duplicate) -> None:
+        await self._journal.wait_for_room()
+        match item:
+            case Duplicate(address):
+                detail = f'frame {address.sequence} of part "{address.part_id}" came twice'
+                self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
+            case Gap():
+                self.report(item)
+            case Frame() if self._queue.fill >= 1:
+                message = "the frame was dropped: frames come faster than they can be inspected"
+                self.report(Gap(item.address, Reason(Cause.OVERLOAD, message)))
+            case Frame():
+                if ticket := self._parts.frame(item, time.monotonic()):
+                    self._queue.put(Job(ticket, item))
+
+    async def _infer(self) -> None:
+        def take(results: Results) -> None:
+            for ticket, result in results:
+                self._parts.inspected(ticket, result, time.monotonic())
+
+        loop = asyncio.get_running_loop()
+
+        def deliver(results: Results) -> None:
+            # An engine that hung may wake after the line has stopped and faulted its parts.
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(take, results)
+
+        await on_thread("inference", partial(self._inference.run, self._queue, deliver))
+
+    def _emit(self, entry: Entry) -> None:
+        if isinstance(entry, Event):
+            logger.warning("%s", entry.detail)
+            self._journal.add(entry)
+            return
+        task = self._tasks.create_task(self._dispatch(entry))
+        self._dispatches.add(task)
+        task.add_done_callback(self._dispatches.discard)
+
+    async def _dispatch(self, verdict: Verdict) -> None:
+        self._on_verdict(await dispatch(verdict, self._journal, self._plc))
+
+    async def _watch(self) -> None:
+        """Enforce the deadlines, and say when readiness changes."""
+        said: Cause | None = Cause.STOPPED
+        while self._source.live:
+            await asyncio.sleep(_TICK_S)
+            self._parts.expire(time.monotonic())
+            if (obstacle := self.status().obstacle) is not said:
+                said = obstacle
+                logger.info(f"not ready: {obstacle.name.lower()}" if obstacle else "ready")
+
+    async def _wind_down(self, *workers: asyncio.Task[None]) -> None:
+        """Stop in the order in which work flows. No step waits for ever."""
+        asked_at = time.monotonic()
+
+        async def open_parts() -> None:
+            while self._source.live and self._parts.oldest_opened_at <= asked_at:  # noqa: ASYNC110
+                await asyncio.sleep(_TICK_S)
+
+        await _briefly(open_parts())
+        self._stop_source.set()
+        await asyncio.wait(workers, timeout=_STOP_STEP_S)
+        self._queue.close()
+        self._parts.abandon(_STOPPED, time.monotonic())
+        while self._dispatches:
+            await asyncio.wait(self._dispatches)
+        await _briefly(self._journal.flushed.wait())
+
+
+async def _briefly(step: Awaitable[object]) -> None:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(step, _STOP_STEP_S)

@@ -1,0 +1,67 @@
+"""The protocols that adapters implement, and the one through which a PLC sees the agent."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from typing import Protocol
+
+from agent.frames import Duplicate, Frame, Gap, Trigger
+from agent.health import Status
+from agent.verdicts import Entry, Verdict
+
+
+class Source(Protocol):
+    """Where frames come from. It runs on a thread of its own and may block."""
+
+    @property
+    def live(self) -> bool:
+        """A live source cannot wait: its frames have deadlines, and are lost under overload."""
+
+    @property
+    def connected(self) -> bool: ...
+
+    def stream(self, stop: threading.Event) -> Iterator[Frame | Gap | Duplicate]:
+        """Yield until `stop` is set or nothing is left. Bad input is a `Gap`, not an exception."""
+
+
+class LogError(Exception):
+    """The log did not confirm a commit. It may have made it all the same."""
+
+
+class VerdictLog(Protocol):
+    """The record. It is called from one thread at a time, and may block."""
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        """Commit all the entries durably or raise `LogError`. A repeated entry is stored once."""
+
+    def set_aside(self, entries: Sequence[Entry]) -> None:
+        """Keep entries that could not be committed before the stop, for the next start."""
+
+
+class Line(Protocol):
+    """The agent, as a PLC link sees it."""
+
+    def status(self) -> Status: ...
+
+    def trigger(self, trigger: Trigger) -> None: ...
+
+    def report(self, gap: Gap) -> None: ...
+
+
+class Delivery(Enum):
+    """What became of a verdict on its way to the PLC."""
+
+    ACKNOWLEDGED = auto()
+    UNCONFIRMED = auto()
+    WITHHELD = auto()
+    """It was an accept, and was never sent since its deadline had passed."""
+
+
+class Plc(Protocol):
+    """The link to the PLC."""
+
+    async def serve(self, line: Line) -> None:
+        """Exchange signals, reconnecting as needed, until cancelled."""
+
+    async def deliver(self, verdict: Verdict) -> Delivery:
+        """Send a verdict. This ends within a bounded time, whatever the link does."""

@@ -1,0 +1,97 @@
+"""A recipe bound to a model's classes and thresholds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from agent.rules.recipe import Recipe, Rule
+from agent.verdicts import Cause, Outcome, Reason
+from detector.arrays import BoolArray
+from detector.errors import InputError
+from detector.indications import Indications
+from detector.models.card import Card
+
+
+class Judge:
+    """Decides on indications. It refuses a recipe whose classes are not the model's."""
+
+    def __init__(self, recipe: Recipe, card: Card) -> None:
+        _check_classes(recipe, card)
+        self.recipe = recipe
+        self._checks = [_Check.of(rule, card) for rule in recipe.rules]
+
+    def notable(self, indications: Indications) -> BoolArray:
+        """Mark the indications that reach some rule's review score, ignored classes included."""
+        marks: BoolArray = np.logical_or.reduce([c.counted(indications) for c in self._checks])
+        return marks
+
+    def __call__(self, indications: Indications) -> list[Reason]:
+        """List the rules that a part breaks, given the indications of all its views."""
+        if not len(indications):
+            return []
+        return [reason for check in self._checks for reason in check.reasons(indications)]
+
+
+@dataclass(frozen=True)
+class _Check:
+    rule: Rule
+    review_score: float
+    reject_score: float
+
+    @classmethod
+    def of(cls, rule: Rule, card: Card) -> Self:
+        # A score that is written down moves the card's other one out of its way.
+        reject = rule.reject_score or max(card.reject_score, rule.review_score or 0)
+        return cls(rule, rule.review_score or min(card.review_score, reject), reject)
+
+    def counted(self, indications: Indications) -> BoolArray:
+        named = (indications.names[:, None] == np.array(self.rule.classes)).any(axis=1)
+        marks: BoolArray = named & (indications.scores >= self.review_score)
+        return marks
+
+    def reasons(self, indications: Indications) -> list[Reason]:
+        """Reject if the sure indications break the rule; review if it takes the doubtful too."""
+        if self.rule.ignore or not len(possible := indications[self.counted(indications)]):
+            return []
+        sure = possible[possible.scores >= self.reject_score]
+        rejects = list(self._breaches(sure, Outcome.REJECT, self.reject_score))
+        return rejects or list(self._breaches(possible, Outcome.REVIEW, self.review_score))
+
+    def _breaches(self, found: Indications, outcome: Outcome, score: float) -> Iterator[Reason]:
+        rule, count = self.rule, len(found)
+        name = rule.name or ", ".join(rule.classes)
+
+        def reason(cause: Cause, text: str, measured: float, limit: float) -> Reason:
+            return Reason(cause, f"{name}: {text}", outcome, name, measured, limit)
+
+        if not count:
+            return
+        doubt = ", counting doubtful indications" if outcome is Outcome.REVIEW else ""
+        if rule.max_size_px is None and rule.max_count is None:
+            best = float(found.scores.max())
+            text = f"{count} found, none allowed (score {best:.2f}, {outcome} from {score:g})"
+            yield reason(Cause.FORBIDDEN, text, best, score)
+        if (limit := rule.max_size_px) and (size := float(found.sizes_px.max())) > limit:
+            text = f"size {size:.1f} px is over the limit of {limit:g} px{doubt}"
+            yield reason(Cause.TOO_LARGE, text, size, limit)
+        if rule.max_count is not None and count > rule.max_count:
+            text = f"count {count} is over the limit of {rule.max_count}{doubt}"
+            yield reason(Cause.TOO_MANY, text, count, rule.max_count)
+
+
+def _check_classes(recipe: Recipe, card: Card) -> None:
+    ignored = {name for rule in recipe.rules if rule.ignore for name in rule.classes}
+    for number, rule in enumerate(recipe.rules, start=1):
+        for name in rule.classes:
+            if name not in card.classes:
+                known = ", ".join(card.classes)
+                raise InputError(f'rule {number} names class "{name}", but the model has {known}')
+            if name in ignored and not rule.ignore:
+                raise InputError(f'rule {number} limits class "{name}", which another ignores')
+    named = {name for rule in recipe.rules for name in rule.classes}
+    if omitted := [name for name in card.classes if name not in named]:
+        raise InputError(
+            f"no rule covers the model's {', '.join(omitted)}; add one, if only with ignore = true"
+        )

@@ -1,0 +1,137 @@
+"""What the agent decides, and why."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import IntEnum, StrEnum
+from functools import partial
+
+from detector.arrays import Shape
+from detector.indications import Indications
+
+
+class Outcome(StrEnum):
+    """The four verdicts, from best to worst."""
+
+    ACCEPT = "accept"
+    REVIEW = "review"
+    REJECT = "reject"
+    FAULT = "fault"
+
+
+class Mode(StrEnum):
+    """Whether the verdicts drive the gate, or are only logged."""
+
+    SHADOW = "shadow"
+    PRODUCTION = "production"
+
+
+class Cause(IntEnum):
+    """Why a part is not accepted or the line is not ready. The PLC is sent the number."""
+
+    FORBIDDEN = 1
+    TOO_LARGE = 2
+    TOO_MANY = 3
+
+    FRAME_LOST = 10
+    FRAME_MALFORMED = 11
+    FRAME_SIZE = 12
+    FRAME_UNREADABLE = 13
+    FRAME_BLANK = 14
+    WRONG_POLARITY = 15
+    SOURCE_DOWN = 16
+
+    DEADLINE_MISSED = 20
+    OVERLOAD = 21
+    INFERENCE_FAILED = 22
+    ENGINE_STALLED = 23
+    LOG_DOWN = 24
+    STOPPED = 25
+
+    UNPAIRED = 30
+    TRIGGER_MISSED = 31
+    WRONG_RECIPE = 32
+    ABORTED = 33
+    PLC_SILENT = 34
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One ground for not accepting a part. A rule's reason also carries its figures."""
+
+    cause: Cause
+    message: str
+    outcome: Outcome = Outcome.FAULT
+    rule: str | None = None
+    measured: float | None = None
+    limit: float | None = None
+
+
+def worst_first(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
+    """Order reasons so that the first one gives the verdict."""
+    return tuple(sorted(reasons, key=lambda reason: -list(Outcome).index(reason.outcome)))
+
+
+@dataclass(frozen=True)
+class ViewResult:
+    """What became of one view."""
+
+    view: str
+    sequence: int
+    origin: str | None
+    fault: Reason | None = None
+    indications: Indications = field(default_factory=Indications)
+    shape: Shape | None = None
+    queue_ms: float | None = None
+    inference_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The one decision about one inspection of a part."""
+
+    part_id: str | None
+    """None stands for parts that were lost before anything named them."""
+    reasons: tuple[Reason, ...]
+    """Worst first. A part is accepted exactly when there is none."""
+    deadline: float
+    views: tuple[ViewResult, ...] = ()
+    trigger: int | None = None
+    """Sequence number of the part's first trigger, if a PLC awaits the verdict."""
+    latency_ms: float | None = None
+    """From the arrival of the last frame to the decision."""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    decided_at: datetime = field(default_factory=partial(datetime.now, UTC))
+
+    @property
+    def outcome(self) -> Outcome:
+        """The verdict in a word."""
+        return self.reasons[0].outcome if self.reasons else Outcome.ACCEPT
+
+
+class EventKind(StrEnum):
+    """What can happen beside or after a verdict."""
+
+    ACKNOWLEDGED = "acknowledged"
+    """The PLC confirmed that it read the verdict."""
+    UNCONFIRMED = "unconfirmed"
+    """It did not, and may or may not have read it."""
+    WITHDRAWN = "withdrawn"
+    """An accept could not be committed or sent in time, and is now a fault."""
+    FRAME_DROPPED = "frame_dropped"
+    """A frame came again, or after its part's verdict."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """An addition to the record, which changes no earlier row."""
+
+    kind: EventKind
+    verdict_id: str | None
+    detail: str | None = None
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    at: datetime = field(default_factory=partial(datetime.now, UTC))
+
+
+Entry = Verdict | Event

@@ -1,0 +1,1 @@
+"""Speed and accuracy measurements. Run each as `python -m benchmarks.NAME` on a quiet machine."""

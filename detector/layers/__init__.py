@@ -1,0 +1,1 @@
+"""Building blocks of the networks, one idea a file. Imports torch and nothing of ours."""

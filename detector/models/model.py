@@ -1,0 +1,67 @@
+"""The model file: a zip of the card, the weights for torch, and the same network as ONNX."""
+
+import hashlib
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from detector.errors import InputError
+from detector.models.card import Card
+from detector.schema import explain
+
+_BUNDLED = Path(__file__).with_name("bundled")
+_MEMBERS = ("card.json", "weights.safetensors", "front.onnx", "body.onnx")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trained network, as data only: loading one runs no code from it."""
+
+    name: str
+    card: Card
+    weights: bytes
+    front_onnx: bytes
+    """The part that needs float32. It is a graph of its own, since OpenVINO sets one precision."""
+    body_onnx: bytes
+
+    @classmethod
+    def load(cls, name_or_path: str, folder: Path = Path()) -> Self:
+        """Open a bundled model by its name, or a model file whose path starts at `folder`."""
+        bundled = bundled_models()
+        path = bundled.get(name_or_path, folder / name_or_path)
+        if not path.is_file():
+            raise InputError(f"{path}: no such model file; bundled models: {', '.join(bundled)}")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                card, *network = map(archive.read, _MEMBERS)
+            return cls(path.stem, Card.model_validate_json(card), *network)
+        except ValidationError as error:
+            raise InputError(f"{path}: card.json: {explain(error)}") from error
+        except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+            raise InputError(f"{path}: damaged, or not a Flawgate model ({error})") from error
+
+    def save(self, path: Path) -> None:
+        """Write the file whole or not at all."""
+        partial = path.with_name(f".{path.name}.partial")
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            for member, content in zip(_MEMBERS, self._contents(), strict=True):
+                archive.writestr(member, content)
+        partial.replace(path)
+
+    @property
+    def sha256(self) -> str:
+        """A digest of the card and the network, whatever the file is called."""
+        return hashlib.sha256(b"".join(self._contents())).hexdigest()
+
+    def _contents(self) -> tuple[bytes, ...]:
+        card = self.card.model_dump_json(indent=2).encode()
+        return card, self.weights, self.front_onnx, self.body_onnx
+
+
+def bundled_models() -> dict[str, Path]:
+    """List the models that come with Flawgate."""
+    return {path.stem: path for path in sorted(_BUNDLED.glob("*.flawgate"))}

@@ -1,0 +1,43 @@
+"""Fixtures for every test. They need only `detector`, so its tests run where nothing else does."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from detector.models.model import Model
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def lacking(what):
+    """Skip a test on a machine that lacks something. CI must lack nothing."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def band(pore_depth=0, shape=(256, 320), seed=0):
+    """A 16-bit band at 30,000 counts with noise of 25, and a pore of radius 6 at (150, 120)."""
+    y, x = np.indices(shape) + 0.5
+    counts = np.where(abs(y - 128) < 70, 30_000, 45_000)
+    counts = counts + np.random.default_rng(seed).normal(0, 25, shape)
+    return (counts + pore_depth * (np.hypot(x - 150, y - 120) <= 6)).astype(np.uint16)
+
+
+SOUND, POROUS = band(), band(pore_depth=400)
+
+
+@pytest.fixture(scope="session")
+def weld():
+    return Model.load("weld")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not REAL_DATA.is_dir():
+        lacking("the public radiographs in ../shared/data")
+    return REAL_DATA

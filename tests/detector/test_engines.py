@@ -1,0 +1,108 @@
+"""The contract that both engines pass. The CUDA half runs wherever torch sees a GPU."""
+
+import numpy as np
+import pytest
+import torch
+
+from detector.choices import Device, Polarity
+from detector.errors import InputError
+from detector.models import heatmap
+from detector.models.convert import to_network
+from detector.runtime.detector import Detector
+from detector.runtime.select import open_engine, resolve
+from detector.synthesis.simulator import WeldSimulator
+from tests.conftest import band
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def engine(request, weld):
+    return open_engine(weld, Device(request.param))
+
+
+@pytest.fixture
+def detector(engine, weld):
+    return Detector(engine, weld.card, Polarity.VOIDS_BRIGHT)
+
+
+def flawed_welds(count, shape=(256, 320)):
+    rng = np.random.default_rng(7)
+    return [WeldSimulator().part(rng, shape, flawed=True).pixels for _ in range(count)]
+
+
+def exactly(detection):
+    return list(detection.indications), detection.reversed_score
+
+
+def sure(detection, score=0.5):
+    return detection.indications[detection.indications.scores >= score]
+
+
+def test_faint_pore_in_a_bright_16_bit_band_is_found(detector):
+    [pore] = sure(detector.detect(band(pore_depth=100)))
+    assert pore.name == "porosity"
+    assert pore.xyxy == pytest.approx([144, 114, 156, 126], abs=2.5)
+    assert not len(sure(detector.detect(band()), 0.3))
+
+
+def test_engine_agrees_with_torch_in_float32(detector, weld):
+    network = to_network(weld)
+    for pixels in flawed_welds(12):
+        with torch.no_grad():
+            counts = torch.tensor(pixels[None, None].astype(np.float32))
+            output = network.body(network.front(counts))[0].numpy()
+        wanted = sure(heatmap.decode(output, weld.card.classes, pixels.shape), 0.6)
+        found = detector.detect(pixels).indications
+        for one in wanted:
+            nearest = np.abs(found.xyxy - one.xyxy).max(axis=1).argmin()
+            assert found.scores[nearest] == pytest.approx(one.score, abs=0.02)
+            assert found.xyxy[nearest] == pytest.approx(one.xyxy, abs=heatmap.STRIDE)
+
+
+def test_result_does_not_depend_on_batch_companions(detector):
+    frames = flawed_welds(detector.batch_limit((256, 320)))
+    alone = [exactly(detector.detect(frame)) for frame in frames]
+    for order in (slice(None), slice(None, None, -1), slice(1, 4)):
+        detector.submit(frames[order])
+        assert [exactly(one) for one in detector.collect()] == alone[order]
+
+
+def test_no_slot_is_overwritten_while_batches_overlap(detector):
+    rng = np.random.default_rng(0)
+    pools = [flawed_welds(6, shape) for shape in [(64, 64), (96, 160), (333, 97), (640, 640)]]
+    pools += [[frame[:, :width] for frame in pools[-1]] for width in (200, 400)]
+    alone = {id(frame): exactly(detector.detect(frame)) for pool in pools for frame in pool}
+    wanted, found = [], []
+    for _ in range(300 if detector.engine.name == "cuda" else 40):
+        pool = pools[rng.integers(len(pools))]
+        batch = [pool[n] for n in rng.integers(6, size=rng.integers(1, 5))]
+        if not detector.has_free_slot:
+            found += detector.collect()
+        detector.submit(batch)
+        wanted += [alone[id(frame)] for frame in batch]
+    found += detector.collect() + detector.collect()
+    assert [exactly(one) for one in found] == wanted
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_negative_gives_the_same_result_when_its_polarity_is_stated(detector, weld, dtype):
+    pixels = flawed_welds(1)[0]
+    pixels = (pixels >> 8).astype(dtype) if dtype is np.uint8 else pixels
+    film = Detector(detector.engine, weld.card, Polarity.VOIDS_DARK)
+    assert exactly(film.detect(~pixels)) == exactly(detector.detect(pixels))
+
+
+@pytest.mark.parametrize("shape", [(130, 157), (255, 161), (1000, 1333)])
+def test_boxes_are_in_the_frames_own_pixels_at_any_size(detector, shape):
+    [pore] = sure(detector.detect(band(400, shape)), 0.7)
+    assert pore.xyxy == pytest.approx([144, 114, 156, 126], abs=2.5)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_missing_gpu_is_an_error_unless_the_choice_was_left_open(caplog):
+    with pytest.raises(InputError, match='device is "cuda", but'):
+        resolve(Device.CUDA)
+    with caplog.at_level("INFO"):
+        assert resolve(Device.AUTO) is Device.CPU
+    assert "chose cpu" in caplog.text
