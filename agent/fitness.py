@@ -27,7 +27,8 @@ def unfitness(pixels: Pixels, detection: Detection, *, found: bool) -> Reason | 
 
 def _is_blank(pixels: Pixels) -> bool:
     """Whether no region differs from another by more than the noise of one pixel."""
-    side = min(_GRID * _SAMPLES, *pixels.shape) // _GRID * _GRID
+    grid = min(_GRID, min(pixels.shape) // _SAMPLES)
+    side = grid * _SAMPLES
     sample = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_NEAREST).astype(np.float32)
-    blocks = cv2.resize(sample, (_GRID, _GRID), interpolation=cv2.INTER_AREA)
+    blocks = cv2.resize(sample, (grid, grid), interpolation=cv2.INTER_AREA)
     return bool(np.ptp(blocks) <= np.abs(np.diff(sample)).mean())

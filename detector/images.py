@@ -1,6 +1,5 @@
 """Radiographs on disk: which files are images, their size limits, and the one reader."""
 
-import warnings
 from pathlib import Path
 from typing import cast
 
@@ -24,7 +23,7 @@ _SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp"} | {
 _WHITE_IS_ZERO = 0
 
 # Our own limit is lower, and its message is clearer.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+Image.MAX_IMAGE_PIXELS = None
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -29,6 +30,17 @@ def band(pore_depth=0, shape=(256, 320), seed=0):
 
 
 SOUND, POROUS = band(), band(pore_depth=400)
+
+
+def write_labelled(path, pixels, *boxes):
+    """Save an image with a Pascal VOC file that calls each box a void."""
+    cv2.imwrite(path, pixels)
+    corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
+    objects = "".join(
+        f"<object><name>void</name><bndbox>{corners.format(*box)}</bndbox></object>"
+        for box in boxes
+    )
+    path.with_suffix(".xml").write_text(f"<annotation>{objects}</annotation>")
 
 
 @pytest.fixture(scope="session")

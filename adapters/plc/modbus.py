@@ -1,5 +1,6 @@
 """Modbus TCP as a transport."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -32,7 +33,7 @@ class ModbusTransport:
             retries=0,
             reconnect_delay=0,
         )
-        if not await self._client.connect():
+        if not await asyncio.shield(self._client.connect()):
             raise LinkError(f"{self._where} does not answer")
 
     async def read(self) -> Sequence[int]:
@@ -59,7 +60,8 @@ class ModbusTransport:
         if not (self._client and self._client.connected):
             raise LinkError(f"{self._where} is not connected")
         try:
-            reply = await request(self._client)
+            # Under Python 3.11 pymodbus swallows a cancellation that coincides with its reply.
+            reply = await asyncio.shield(request(self._client))
         except (ModbusException, OSError) as error:
             raise LinkError(f"{self._where}: {error}") from error
         if isinstance(reply, PDUexception):

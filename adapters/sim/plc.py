@@ -119,7 +119,9 @@ class SimulatedPlc:
             self.outputs = self.outputs._replace(result_ack=inputs.result)
             awaited = self._tracked.get(inputs.result_trigger)
             if awaited and (awaited.part_id, awaited.boot_id) == (inputs.part_id, inputs.boot_id):
-                self._work_gate(inputs.result_trigger, VerdictCode(inputs.verdict), inputs.reason)
+                known = inputs.verdict in list(VerdictCode)
+                verdict = VerdictCode(inputs.verdict) if known else VerdictCode.NONE
+                self._work_gate(inputs.result_trigger, verdict, inputs.reason)
 
     def _work_gate(self, sequence: int, verdict: VerdictCode, reason: int) -> None:
         part = self._tracked.pop(sequence)

@@ -1,0 +1,41 @@
+import asyncio
+import uuid
+
+import psycopg
+import pytest
+
+from tests.servers import LibModbus, build_libmodbus_server, running_postgres
+
+
+@pytest.fixture(autouse=True)
+async def no_task_is_left_behind():
+    before = asyncio.all_tasks()
+    yield
+    await asyncio.sleep(0.01)
+    assert asyncio.all_tasks() - before - {asyncio.current_task()} == set()
+
+
+@pytest.fixture(scope="session")
+def libmodbus_program(tmp_path_factory):
+    return build_libmodbus_server(tmp_path_factory.mktemp("libmodbus"))
+
+
+@pytest.fixture
+def libmodbus(libmodbus_program):
+    server = LibModbus(libmodbus_program)
+    yield server
+    server.kill()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return postgres.url(name)

@@ -1,0 +1,206 @@
+"""The whole line: ZeroMQ in, OpenVINO, SQL, Modbus out."""
+
+import asyncio
+import random
+import sqlite3
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from adapters.plc.signals import Command, VerdictCode
+from adapters.sim.plc import Gate
+from adapters.sim.rig import simulated_rig
+from agent.verdicts import Cause
+from tests.adapters.cell import eventually, query, running_agent, running_cell
+from tests.conftest import POROUS, SOUND, band
+
+
+async def test_sound_part_passes_and_porous_part_is_diverted(tmp_path):
+    async with running_cell(tmp_path, views=["hub", "rim"]) as cell:
+        assert await cell.gate_for("A/17:é", SOUND, SOUND) is Gate.PASS
+        assert cell.record_of("A/17:é").verdict == "accept"
+        passage = await (await cell.send_part("B", SOUND, POROUS))
+    assert (passage.gate, passage.verdict) == (Gate.DIVERT, VerdictCode.REJECT)
+    assert passage.reason == Cause.FORBIDDEN
+    assert [row.delivery for row in cell.records()] == ["acknowledged"] * 2
+    assert query(cell.url, "SELECT view, class FROM indications") == [("rim", "porosity")]
+
+
+async def test_part_with_a_lost_view_is_not_accepted(tmp_path):
+    async with running_cell(tmp_path, views=["hub", "rim"], deadline_ms=1000) as cell:
+        assert await cell.gate_for("A17", SOUND, None) is Gate.DIVERT
+        assert await cell.gate_for("A18") is Gate.PASS
+    assert cell.record_of("A17").verdict == "fault"
+    assert 'no frame came for view "rim"' in cell.record_of("A17").reason
+    assert "1 frame was lost" in cell.record_of(None).reason
+
+
+async def test_blank_frame_is_a_fault_and_not_a_sound_part(tmp_path):
+    async with running_cell(tmp_path) as cell:
+        passage = await (await cell.send_part("A", np.zeros_like(SOUND)))
+    assert (passage.verdict, passage.reason) == (VerdictCode.FAULT, Cause.FRAME_BLANK)
+
+
+async def test_shadow_mode_logs_the_verdict_and_never_opens_the_gate(tmp_path):
+    async with running_cell(tmp_path, mode="shadow") as cell:
+        passage = await (await cell.send_part("A"))
+    assert (passage.gate, passage.verdict) == (Gate.DIVERT, VerdictCode.SHADOW)
+    assert (cell.record_of("A").verdict, cell.record_of("A").mode) == ("accept", "shadow")
+
+
+async def test_without_a_plc_the_feed_names_the_parts(tmp_path):
+    async with running_cell(tmp_path, plc=None) as cell:
+        await cell.rig.feed.send("A", SOUND)
+        await cell.rig.feed.socket.send_multipart([b"rubbish"])
+        await cell.rig.feed.send("B", POROUS)
+        await eventually(lambda: len(cell.finished) == 3)
+    found = {(row.part_id, row.verdict, row.delivery) for row in cell.records()}
+    assert found == {("A", "accept", None), (None, "fault", None), ("B", "reject", None)}
+
+
+async def test_disorder_on_the_feed_never_opens_the_gate_wrongly(tmp_path):
+    rng, feed_order, passages, earned = random.Random(5), [], {}, set()
+    async with running_cell(tmp_path, deadline_ms=3000) as cell:
+        await eventually(lambda: cell.rig.plc.ready)
+        for number in range(40):
+            part, flawed, copies = f"P{number}", rng.random() < 0.3, rng.choice([0, 1, 1, 1, 2])
+            passages[part] = await cell.rig.plc.start_part(part)
+            header = f'{{"sequence":{number},"part":"{part}","shape":[256,320],"dtype":"uint16"}}'
+            feed_order += [[header.encode(), POROUS if flawed else SOUND]] * copies
+            earned |= {part} if copies and not flawed else set()
+            while len(feed_order) > (4 if number < 39 else 0):
+                message = feed_order.pop(rng.randrange(len(feed_order)))
+                await cell.rig.feed.socket.send_multipart(message)
+        gates = {part: (await passage).gate for part, passage in passages.items()}
+    rows = [row for row in cell.records() if row.part_id]
+    assert sorted(row.part_id for row in rows) == sorted(passages)
+    assert {row.part_id for row in rows if row.verdict == "accept"} == earned
+    assert {part for part, gate in gates.items() if gate is Gate.PASS} == earned
+
+
+@pytest.mark.parametrize("failure", [MemoryError("out of memory"), np.nan])
+async def test_engine_failure_is_a_fault_and_the_line_goes_on(tmp_path, monkeypatch, failure):
+    async with running_cell(tmp_path) as cell:
+        await eventually(lambda: cell.rig.plc.ready)
+        wait = cell.engine.wait
+
+        def fail(slot):
+            if isinstance(failure, Exception):
+                raise failure
+            return wait(slot) * failure
+
+        with monkeypatch.context() as patch:
+            patch.setattr(cell.engine, "wait", fail)
+            assert (await (await cell.send_part("A"))).reason == Cause.INFERENCE_FAILED
+        assert await cell.gate_for("B") is Gate.PASS
+
+
+async def test_hung_engine_stops_the_heartbeat_and_accepts_nothing_late(tmp_path):
+    async with running_cell(tmp_path, deadline_ms=600) as cell:
+        plc, wait, released = cell.rig.plc, cell.engine.wait, threading.Event()
+        await eventually(lambda: plc.ready)
+        cell.engine.wait = lambda slot: released.wait() and wait(slot)
+        assert (await (await cell.send_part("A"))).reason == Cause.DEADLINE_MISSED
+        await eventually(lambda: plc.inputs.fault_code == Cause.ENGINE_STALLED)
+        heartbeat = plc.inputs.heartbeat
+        await asyncio.sleep(0.3)
+        assert (plc.inputs.heartbeat, plc.ready) == (heartbeat, False)
+        released.set()
+        assert await cell.gate_for("B") is Gate.PASS
+        assert plc.inputs.fault_code == Cause.ENGINE_STALLED
+        plc.outputs = plc.outputs._replace(fault_reset=1)
+        await eventually(lambda: plc.inputs.fault_code == 0)
+    assert cell.record_of("A").verdict == "fault"
+
+
+async def test_overload_drops_ready_and_every_frame_is_judged_or_reported(tmp_path):
+    async with running_cell(tmp_path, plc=None, queue_mb=1) as cell:
+        await eventually(lambda: cell.pipeline.status().obstacle is None)
+        wait, released, batches = cell.engine.wait, threading.Event(), []
+
+        def slow(slot):
+            released.wait()
+            batches.append(len(outputs := wait(slot)))
+            return outputs
+
+        cell.engine.wait = slow
+        for number in range(30):
+            await cell.rig.feed.send(f"P{number}", band(seed=number))
+        await eventually(lambda: len(cell.finished) >= 10)
+        assert cell.pipeline.status().obstacle is Cause.OVERLOAD
+        released.set()
+        await eventually(lambda: len(cell.finished) == 30)
+    causes = query(cell.url, "SELECT cause FROM reasons")
+    assert causes == [("overload",)] * (30 - sum(batches))
+    assert max(batches) > 1
+
+
+async def test_accept_that_cannot_be_committed_is_a_fault_and_is_logged_later(tmp_path):
+    async with running_cell(tmp_path, deadline_ms=800) as cell:
+        with closing(sqlite3.connect(tmp_path / "data/flawgate.db")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            passage = await (await cell.send_part("A"))
+            await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.LOG_DOWN)
+        assert await cell.gate_for("B") is Gate.PASS
+    assert (passage.verdict, passage.reason) == (VerdictCode.FAULT, Cause.LOG_DOWN)
+    assert [(row.part_id, row.verdict) for row in cell.records()] == [
+        ("A", "fault"),
+        ("B", "accept"),
+    ]
+
+
+async def test_long_reader_delays_no_verdict(tmp_path):
+    async with running_cell(tmp_path) as cell:
+        with closing(sqlite3.connect(tmp_path / "data/flawgate.db")) as reader:
+            reader.execute("BEGIN")
+            reader.execute("SELECT * FROM verdicts").fetchall()
+            assert await cell.gate_for("A") is Gate.PASS
+
+
+async def test_records_survive_a_stop_while_postgresql_is_down(tmp_path, postgres, postgres_url):
+    async with simulated_rig(timeout_s=8) as rig:
+        async with running_agent(rig, tmp_path, database=postgres_url) as cell:
+            assert await cell.gate_for("A") is Gate.PASS
+            await eventually(lambda: cell.record_of("A").delivery == "acknowledged")
+            await asyncio.to_thread(postgres.stop)
+            assert await cell.gate_for("B") is Gate.DIVERT
+        await asyncio.to_thread(postgres.start)
+        async with running_agent(rig, tmp_path, database=postgres_url) as cell:
+            assert await cell.gate_for("C") is Gate.PASS
+    assert [row.verdict for row in cell.records()] == ["accept", "fault", "accept"]
+    assert not list(tmp_path.glob("data/unwritten*"))
+
+
+async def test_stop_finishes_what_it_can_and_faults_the_rest(tmp_path):
+    async with running_cell(tmp_path, deadline_ms=60_000) as cell:
+        plc = cell.rig.plc
+        await eventually(lambda: plc.ready)
+        finished, abandoned = await plc.start_part("A"), await plc.start_part("B")
+        cell.pipeline.stop()
+        await eventually(lambda: not plc.ready)
+        await cell.rig.feed.send("A", SOUND)
+        assert (await finished).gate is Gate.PASS
+        assert (await abandoned).reason == Cause.STOPPED
+    assert [row.verdict for row in cell.records()] == ["accept", "fault"]
+
+
+@pytest.mark.parametrize(
+    ("part", "view", "command", "recipe", "cause"),
+    [
+        ("A", 1, Command.ABORT, 1, Cause.ABORTED),
+        ("A", 1, Command.LAST_VIEW, 2, Cause.WRONG_RECIPE),
+        ("A", 2, Command.LAST_VIEW, 1, Cause.UNPAIRED),
+        ("A", 1, 0, 1, Cause.UNPAIRED),
+        ("", 1, Command.LAST_VIEW, 1, Cause.UNPAIRED),
+    ],
+)
+async def test_doubtful_trigger_is_a_fault(tmp_path, part, view, command, recipe, cause):
+    async with running_cell(tmp_path) as cell:
+        plc = cell.rig.plc
+        await eventually(lambda: plc.ready)
+        plc.outputs = plc.outputs._replace(recipe=recipe)
+        passage = await plc.start_part(part, view, command)
+        await cell.rig.feed.send("A", SOUND)
+        assert ((await passage).verdict, (await passage).reason) == (VerdictCode.FAULT, cause)

@@ -1,0 +1,127 @@
+"""The contract of the verdict log, on SQLite and on PostgreSQL."""
+
+import json
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from adapters.store.database import open_database
+from adapters.store.log import SqlLog
+from adapters.store.schema import metadata
+from agent.fingerprint import Fingerprint
+from agent.ports import LogError
+from agent.verdicts import Cause, Event, EventKind, Mode, Outcome, Reason, Verdict, ViewResult
+from detector.errors import InputError
+from detector.indications import Indications
+from tests.adapters.cell import query
+
+FINGERPRINT = Fingerprint(json.dumps({"model": "test"}))
+
+
+def rejected(part_id):
+    pore = Indications(np.array(["porosity"]), np.float32([0.75]), np.float32([[1, 2, 21, 4]]))
+    view = ViewResult("hub", 2**62, "a.tif", None, pore, (480, 640), 0.5, 4.0)
+    reason = Reason(Cause.TOO_LARGE, "too large", Outcome.REJECT, "4.2", 20, 12)
+    return Verdict(part_id, (reason,), 0, (view,), trigger=3, latency_ms=5.0)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/log.db"
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def engine(url, tmp_path):
+    with open_database(url, tmp_path) as engine:
+        yield engine
+
+
+def open_log(engine, folder):
+    return SqlLog(engine, folder, cell="c1", mode=Mode.PRODUCTION, fingerprint=FINGERPRINT)
+
+
+@pytest.fixture
+def log(engine, tmp_path):
+    return open_log(engine, tmp_path)
+
+
+def test_migrations_give_the_declared_schema(engine):
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url):
+    verdict = rejected("A")
+    entries = [verdict, Event(EventKind.ACKNOWLEDGED, verdict.id)]
+    log.append(entries[:1])
+    log.append(entries)
+    log.append(entries)
+    [row] = query(url, "SELECT * FROM verdicts")
+    assert row[2:] == (
+        *("c1", "production", "A", "reject", "too large", "acknowledged", 5.0, FINGERPRINT.digest),
+    )
+    details = {
+        "frames": ("hub", 2**62, "a.tif", 640, 480, 0.5, 4.0),
+        "indications": ("hub", "porosity", 0.75, 1, 2, 21, 4),
+        "reasons": ("reject", "too_large", "too large", "4.2", 20, 12),
+    }
+    for table, values in details.items():
+        assert query(url, f"SELECT * FROM {table}") == [(verdict.id, 1, *values)]
+    assert query(url, "SELECT setup FROM fingerprints") == [(FINGERPRINT.json,)]
+
+
+def test_accept_shows_as_unconfirmed_and_then_as_a_fault_once_withdrawn(log, url):
+    accept, sql = Verdict("A", (), 0, trigger=1), "SELECT verdict, reason, delivery FROM verdicts"
+    log.append([accept])
+    assert query(url, sql) == [("accept", None, "unconfirmed")]
+    log.append([Event(EventKind.WITHDRAWN, accept.id, "too late")])
+    assert query(url, sql) == [("fault", "too late", "unconfirmed")]
+
+
+@pytest.mark.parametrize(
+    ("part_id", "stored"),
+    [("'); DROP TABLE events; --", None), ("溶接/é:1", None), ("a\0b\udcff", r"a\x00b\udcff")],
+)
+def test_any_part_id_is_stored_as_text(log, url, part_id, stored):
+    log.append([rejected(part_id)])
+    assert query(url, "SELECT part_id FROM verdicts") == [(stored or part_id,)]
+
+
+def test_failed_commit_stores_none_of_its_entries(log, url):
+    with pytest.raises(LogError):
+        log.append([rejected("A"), Event(EventKind.ACKNOWLEDGED, "no such verdict")])
+    assert query(url, "SELECT * FROM verdicts") == []
+
+
+def test_entries_set_aside_are_committed_at_the_next_start(log, engine, url, tmp_path):
+    first, second = rejected("A"), rejected("A")
+    log.append([first])
+    log.set_aside([first, second, Event(EventKind.UNCONFIRMED, second.id)])
+    open_log(engine, tmp_path)
+    assert {row.id for row in query(url, "SELECT id FROM verdicts")} == {first.id, second.id}
+    assert not list(tmp_path.glob("unwritten*"))
+
+
+def test_database_of_a_newer_release_is_left_alone(engine, url, tmp_path):
+    with engine.begin() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(InputError, match="newer Flawgate"), open_database(url, tmp_path):
+        pass
+
+
+def test_sqlite_commits_are_durable(tmp_path):
+    with open_database(None, tmp_path) as engine, engine.connect() as connection:
+        pragmas = [connection.scalar(text(f"PRAGMA {p}")) for p in ("journal_mode", "synchronous")]
+    assert pragmas == ["wal", 2]
+
+
+def test_unreachable_database_is_named_without_its_password(postgres, tmp_path):
+    url = postgres.url("absent").replace("@", ":hunter2@")
+    with pytest.raises(InputError, match="absent") as raised, open_database(url, tmp_path):
+        pass
+    assert "hunter2" not in str(raised.value)

@@ -1,0 +1,218 @@
+"""The promise, on the pure state machine: one verdict a part, and no accept that was not earned."""
+
+import heapq
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import event, given, settings
+from hypothesis import strategies as st
+
+from agent.frames import Address, Frame, Gap, Trigger
+from agent.parts import REUSE_AFTER_S, Parts
+from agent.sequence import SequenceCheck
+from agent.verdicts import Cause, EventKind, Outcome, Reason, Verdict, ViewResult
+from detector.indications import Indications
+
+PIXELS = np.zeros((1, 1), np.uint8)
+FLAW = Indications(np.array(["crack"]), np.ones(1, np.float32), np.zeros((1, 4), np.float32))
+DEADLINE = 100
+
+
+class Bench:
+    def __init__(self, views=("hub", "rim"), *, triggered=True, deadline_s=1.0):
+        self.entries, self.now, self.numbers = [], 0.0, itertools.count(1)
+        self.parts = Parts(
+            views,
+            deadline_s=deadline_s,
+            triggered=triggered,
+            judge=lambda found: [Reason(Cause.FORBIDDEN, "crack", Outcome.REJECT)] * len(found),
+            emit=self.entries.append,
+        )
+
+    @property
+    def verdicts(self):
+        return [entry for entry in self.entries if isinstance(entry, Verdict)]
+
+    @property
+    def causes(self):
+        return [v.reasons[0].cause if v.reasons else None for v in self.verdicts]
+
+    def trigger(self, part, view, **more):
+        self.parts.trigger(Trigger(next(self.numbers), part, view, self.now, **more), self.now)
+
+    def frame(self, part, view, *, flawed=False):
+        frame = Frame(Address(part, view, next(self.numbers)), PIXELS, self.now)
+        if ticket := self.parts.frame(frame, self.now):
+            result = ViewResult(ticket.view, 0, None, indications=FLAW if flawed else Indications())
+            self.parts.inspected(ticket, result, self.now)
+
+    def whole(self, part):
+        for view in ("hub", "rim"):
+            self.trigger(part, view)
+            self.frame(part, view)
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.parts.expire(self.now)
+
+
+@dataclass
+class Fate:
+    """What the world does to one view. Times are from the part's start."""
+
+    trigger_at: int | None
+    arrivals: list[int]
+    inference_takes: int
+    content: str
+
+
+moments = st.one_of(st.integers(0, 30), st.integers(0, 30), st.integers(0, 250))
+mostly_one = st.sampled_from([1] * 8 + [0, 2, 3])
+fates = st.builds(
+    Fate,
+    st.one_of(*[st.integers(0, 20)] * 8, moments, st.none()),
+    mostly_one.flatmap(lambda copies: st.lists(moments, min_size=copies, max_size=copies)),
+    moments,
+    st.sampled_from(["sound"] * 7 + ["flawed", "malformed", "failed"]),
+)
+lines = st.integers(1, 3).flatmap(
+    lambda views: st.lists(st.lists(fates, min_size=views, max_size=views), min_size=1, max_size=8)
+)
+
+
+@settings(max_examples=600)
+@given(lines, st.booleans(), st.integers(1, 60))
+def test_one_verdict_a_part_and_accept_only_if_every_view_was_inspected_in_time(
+    line, triggered, tick
+):
+    views = [f"view{n}" for n in range(len(line[0]))]
+    bench, check = Bench(views, triggered=triggered, deadline_s=DEADLINE), SequenceCheck()
+    agenda, order = [], itertools.count()
+
+    def at(time, action, *arguments):
+        heapq.heappush(agenda, (time, next(order), action, arguments))
+
+    def receive(address, fate):
+        if check.is_repeat("", address):
+            return
+        if gap := check.advance("", address):
+            bench.parts.gap(gap, bench.now)
+        if fate.content == "malformed":
+            bench.parts.gap(Gap(address, Reason(Cause.FRAME_MALFORMED, "")), bench.now)
+        elif ticket := bench.parts.frame(Frame(address, PIXELS, bench.now), bench.now):
+            at(bench.now + fate.inference_takes, finish, ticket, fate)
+
+    def finish(ticket, fate):
+        fault = Reason(Cause.INFERENCE_FAILED, "") if fate.content == "failed" else None
+        found = FLAW if fate.content == "flawed" else Indications()
+        bench.parts.inspected(ticket, ViewResult(ticket.view, 0, None, fault, found), bench.now)
+
+    expected = {}
+    for number, part in enumerate(line):
+        start, name = 15 * number, f"part{number}"
+        triggers = [fate.trigger_at for fate in part] if triggered else []
+        for index, (view, fate) in enumerate(zip(views, part, strict=True)):
+            if triggered and fate.trigger_at is not None:
+                at(start + fate.trigger_at, bench.trigger, name, view)
+            for delay in fate.arrivals:
+                at(start + delay, receive, Address(name, view, number * len(views) + index), fate)
+        signs = [t for t in triggers if t is not None] + [t for f in part for t in f.arrivals]
+        if not signs:
+            continue
+        needs = triggers + [
+            min(f.arrivals) + f.inference_takes if f.arrivals else None for f in part
+        ]
+        contents = {fate.content for fate in part}
+        if None in needs or max(needs) >= min(signs) + DEADLINE or contents - {"sound", "flawed"}:
+            expected[name] = Outcome.FAULT
+        else:
+            expected[name] = Outcome.REJECT if "flawed" in contents else Outcome.ACCEPT
+    for time in range(0, 800, tick):
+        at(time, bench.wait, 0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("agent.parts.REUSE_AFTER_S", 10 * DEADLINE)
+        while agenda:
+            bench.now, _, action, arguments = heapq.heappop(agenda)
+            action(*arguments)
+
+    named = [(v.part_id, v.outcome) for v in bench.verdicts if v.part_id]
+    assert sorted(named) == sorted(expected.items())
+    assert all(v.outcome is Outcome.FAULT for v in bench.verdicts if not v.part_id)
+    for outcome in set(expected.values()):
+        event(outcome)
+
+
+def test_stray_good_frame_does_not_serve_the_next_part():
+    bench = Bench(["main"])
+    bench.frame("good", "main")
+    bench.trigger("bad", "main")
+    bench.frame("bad", "main", flawed=True)
+    bench.wait(1)
+    assert [(v.part_id, v.outcome, v.trigger) for v in bench.verdicts] == [
+        ("bad", Outcome.REJECT, 2),
+        ("good", Outcome.FAULT, None),
+    ]
+
+
+def test_frame_after_the_verdict_is_recorded_and_changes_nothing():
+    bench = Bench(["main"])
+    bench.trigger("A", "main")
+    bench.wait(1)
+    bench.frame("A", "main")
+    verdict, dropped = bench.entries
+    assert verdict.reasons[0].cause is Cause.FRAME_LOST
+    assert (dropped.kind, dropped.verdict_id) == (EventKind.FRAME_DROPPED, verdict.id)
+
+
+def test_plc_may_reuse_an_id_only_after_old_frames_can_no_longer_be_about():
+    bench = Bench()
+    for pause in (0, 0.5, REUSE_AFTER_S):
+        bench.wait(pause)
+        bench.whole("A")
+    assert bench.causes == [None, Cause.UNPAIRED, None]
+
+
+def test_two_parts_in_flight_with_one_id_both_fault():
+    bench = Bench(["main"])
+    bench.trigger("A", "main")
+    bench.trigger("A", "main")
+    bench.frame("A", "main")
+    assert bench.causes == [Cause.UNPAIRED] * 2
+
+
+def test_without_a_plc_a_part_that_comes_again_is_inspected_again():
+    bench = Bench(["main"], triggered=False)
+    bench.frame("A", None)
+    bench.frame("A", None, flawed=True)
+    assert bench.causes == [None, Cause.FORBIDDEN]
+
+
+@pytest.mark.parametrize("views", [["hub", "hub", "rim"], ["hub", "spoke", "rim"], [None]])
+@pytest.mark.parametrize("triggered", [True, False])
+def test_frame_with_a_doubtful_view_faults_the_part(views, triggered):
+    bench = Bench(triggered=triggered)
+    for view in ["hub", "rim"] * triggered:
+        bench.trigger("A", view)
+    for view in views:
+        bench.frame("A", view)
+    assert bench.causes == [Cause.UNPAIRED]
+
+
+def test_part_that_the_plc_ends_early_faults_at_once():
+    bench = Bench()
+    bench.frame("A", "rim")
+    bench.frame("A", "hub")
+    bench.trigger("A", "hub", last=True)
+    assert bench.verdicts[0].reasons[0].message == 'the PLC skipped view "rim"'
+
+
+def test_fault_keeps_what_the_other_views_showed():
+    bench = Bench(triggered=False)
+    bench.frame("A", "hub", flawed=True)
+    bench.parts.gap(Gap(None, Reason(Cause.FRAME_LOST, "1 frame was lost")), 0)
+    bench.wait(1)
+    lost, crack = bench.verdicts[1].reasons
+    assert lost.message.endswith('view "rim" within 1000 ms; meanwhile 1 frame was lost')
+    assert crack.outcome is Outcome.REJECT

@@ -1,0 +1,85 @@
+"""Servers written by others, started on loopback for the tests."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.conftest import lacking
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def build_libmodbus_server(folder):
+    program = folder / "modbus_server"
+    source = Path(__file__).with_name("modbus_server.c")
+    command = ["cc", source, "-o", program, "-lmodbus"]
+    if not shutil.which("cc") or subprocess.run(command, capture_output=True).returncode:
+        lacking("a C compiler and libmodbus-dev")
+    return program
+
+
+class LibModbus:
+    def __init__(self, program):
+        self._program, self.port = program, free_port()
+        self.start()
+
+    def start(self):
+        self._process = subprocess.Popen([self._program, str(self.port)], stdout=subprocess.PIPE)
+        assert self._process.stdout.readline() == b"listening\n"
+
+    def freeze(self):
+        self._process.send_signal(signal.SIGSTOP)
+        os.waitpid(self._process.pid, os.WUNTRACED)
+
+    def thaw(self):
+        self._process.send_signal(signal.SIGCONT)
+
+    def kill(self):
+        self._process.kill()
+        self._process.communicate()
+
+
+class Postgres:
+    def __init__(self, programs, folder, user):
+        self._programs, self._data, self._user = programs, folder / "data", user
+        self._port = free_port()
+        self._run("initdb", "--auth=trust", "--username=flawgate", "--encoding=UTF8", "--no-sync")
+        self.start()
+
+    def url(self, database):
+        return f"postgresql://flawgate@127.0.0.1:{self._port}/{database}"
+
+    def start(self):
+        options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        self._run("pg_ctl", "start", "--wait", "--log", self._data / "log", "--options", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "--pgdata", self._data, *arguments]
+        subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def running_postgres():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    if not (initdb := debian[-1] if debian else shutil.which("initdb")):
+        lacking("a PostgreSQL server")
+    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        server = Postgres(Path(initdb).resolve().parent, Path(folder), user)
+        try:
+            yield server
+        finally:
+            server.stop()
