@@ -35,6 +35,26 @@ class Example:
     pixels: Pixels
     flaws: list[Flaw]
 
+    def mirrored(self, axis: int) -> "Example":
+        """Flip left to right for axis 0, top to bottom for 1, and about the diagonal for 2."""
+
+        def move(points: FloatArray) -> FloatArray:
+            if axis == 2:
+                return points[..., ::-1]
+            moved = points.copy()
+            moved[..., axis] = self.pixels.shape[1 - axis] - moved[..., axis]
+            return moved
+
+        flaws = [
+            Flaw(
+                flaw.name,
+                np.sort(move(flaw.pieces_xyxy.reshape(-1, 2, 2)), axis=1).reshape(-1, 4),
+                move(flaw.anchors_xy),
+            )
+            for flaw in self.flaws
+        ]
+        return Example(self.pixels.T if axis == 2 else np.flip(self.pixels, 1 - axis), flaws)
+
 
 class Examples(Protocol):
     """An endless supply of examples to train on."""

@@ -101,8 +101,8 @@ def _shape_void(
     lens = 1 - np.abs(along / half_length).clip(1e-3, 2) ** kind.bluntness - across * across
     depth = lens.clip(0) ** rng.uniform(0.5, 1.2)
     depth *= np.exp(0.6 * kind.roughness * wave(rng, grain * 2, along))
-    if depth.max() < 0.6:  # all but its rim is outside the image
-        return None
+    if np.count_nonzero(depth) < 2 * half_width * min(half_length, 3 * half_width + 12):
+        return None  # too little of it lies in the image to tell what it is
     depth = blur(depth, rng.uniform(0.5, 1.3) + half_width * rng.uniform(0, 0.3))
     depth /= depth.max()
 

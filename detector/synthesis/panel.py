@@ -14,6 +14,11 @@ from detector.synthesis.fields import blur, log_uniform, texture
 _MOTTLE_LENGTHS_PX = (3, 6, 12, 24)
 
 
+def usual_attenuation(attenuation: FloatArray) -> float:
+    """Pick the level that the exposure is set for, at which a panel has its stated noise."""
+    return float(np.percentile(attenuation[::8, ::8], 60))
+
+
 @dataclass(frozen=True)
 class Panel:
     """One imaging chain, from a raw 16-bit panel to compressed 8-bit video."""
@@ -34,16 +39,18 @@ class Panel:
         mottle = tuple(first * decay**octave for octave in range(len(_MOTTLE_LENGTHS_PX)))
         return cls(noise, rng.uniform(0.3, 1.3), mottle, bits)
 
-    def noise_over(self, radius_px: float) -> float:
-        """Estimate the noise that is left when a spot of this radius is averaged."""
+    def noise_over(self, radius_px: float, over_usual: float, over_thinnest: float) -> float:
+        """Estimate the noise left when a spot is averaged, given how much more it attenuates."""
         spot = radius_px / 2
         parts = [(1.0, self.grain_px)]
         parts += zip(self.mottle, (0.4 * length for length in _MOTTLE_LENGTHS_PX), strict=True)
-        return self.noise * math.hypot(*(size * s / math.hypot(s, spot) for size, s in parts))
+        photons = self.noise * math.hypot(*(size * s / math.hypot(s, spot) for size, s in parts))
+        rounding = math.exp(over_thinnest) / 2**self.bits * (0.5 + 2 / radius_px)
+        return math.hypot(max(photons, self.noise / 4) * math.exp(over_usual / 2), rounding)
 
     def expose(self, rng: Generator, attenuation: FloatArray, burn_out: float | None) -> Pixels:
         """Take the picture. Where `burn_out` is given, less attenuation than that is white."""
-        usual = float(np.percentile(attenuation[::8, ::8], 60))
+        usual = usual_attenuation(attenuation)
         signal = np.exp(usual - attenuation)
         signal += self._noise(rng, attenuation.shape) * np.sqrt(signal)
         gamma = log_uniform(rng, 0.6, 1.5) if self.bits == 8 else 1.0
@@ -59,7 +66,7 @@ class Panel:
             return counts.astype(np.uint16)
         if rng.random() < 0.3:
             return counts.astype(np.uint8)
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 98))]
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(72, 98))]
         _, jpeg = cv2.imencode(".jpg", counts.astype(np.uint8), quality)
         return cast("Pixels", cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
 

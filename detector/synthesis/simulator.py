@@ -2,16 +2,17 @@
 
 import math
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
-from detector.arrays import Shape
+from detector.arrays import FloatArray, Shape
 from detector.labels import Example
 from detector.synthesis import clutter, flaws, weld
-from detector.synthesis.fields import log_uniform
-from detector.synthesis.panel import Panel
+from detector.synthesis.fields import blur, log_uniform
+from detector.synthesis.panel import Panel, usual_attenuation
 
-_FAINTEST = 6.5  # times the noise over the flaw; anything fainter is chance as often as not
+_FAINTEST = 7.5  # times the noise over the flaw; anything fainter is chance as often as not
 _CLEAR = 14
 
 
@@ -44,20 +45,31 @@ def _radiograph(rng: Generator, shape: Shape, panel: Panel, count: int, faintest
     others = clutter.attenuation(rng, shape, height)
     metal += others
 
-    visible = []
+    sound, visible = metal.copy(), []
+    usual, thinnest = usual_attenuation(sound), burn_out or float(sound.min())
     for void in flaws.scatter(rng, seam, shape, count):
-        area, outline = metal[void.window], void.outline
-        burnt = burn_out is not None and np.percentile(area[outline], 15) < burn_out + height / 8
-        if burnt or others[void.window][outline].max() > 1.5 * height:
+        under = sound[void.window][void.outline]
+        burnt = burn_out is not None and np.percentile(under, 15) < burn_out + height / 8
+        if burnt or others[void.window][void.outline].max() > 1.5 * height:
             continue
-        # A long flaw is seen along its length, but a wide one must outdo the weld's own swell.
-        radius = math.sqrt(void.half_width_px * min(void.half_length_px, 4 * void.half_width_px))
-        swell = height * min(0.03, 0.15 * (void.half_width_px / seam.half_width_px) ** 1.3)
-        if void.half_length_px > 4 * void.half_width_px:  # and the grooves between its passes
-            swell *= 2
-        noise = max(math.hypot(panel.noise_over(radius), swell), panel.noise / 5)
-        least = max(noise * faintest, height * void.least_depth)
+        # A long flaw is seen along its length, which averages more of the noise away.
+        radius = math.sqrt(void.half_width_px * min(void.half_length_px, 3 * void.half_width_px))
+        metal_here = float(under.mean())
+        noise = panel.noise_over(radius, metal_here - usual, metal_here - thinnest)
+        least = faintest * math.hypot(noise, _unevenness(sound, void))
+        least = max(min(least, max(height, faintest * noise)), height * void.least_depth)
         most = max(1.5 * least, height * min(1.3, 0.3 + void.half_width_px / 8))
-        area -= least * (most / least) ** (rng.random() ** 1.6) * void.depth
+        metal[void.window] -= least * (most / least) ** (rng.random() ** 1.6) * void.depth
         visible.append(void.flaw)
     return Example(panel.expose(rng, metal, burn_out), visible)
+
+
+def _unevenness(sound: FloatArray, void: flaws.Void) -> float:
+    """Measure the sound metal's own relief at a flaw's scale, which the flaw must outdo."""
+    shrink = max(1.0, void.half_width_px / 3)
+    area, outline = (
+        cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+        for image in (np.pad(sound[void.window], 16, "edge"), np.pad(void.depth, 16))
+    )
+    relief = area - blur(area, max(2.5, void.half_width_px / shrink))
+    return 0.6 * math.sqrt(np.average(np.square(relief), weights=outline))

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from detector.labels import Examples
+from detector.labels import Example, Examples
 from detector.training.targets import encode
 
+_POOL, _SHOWINGS = 600, 4
 _INVERTED = 0.12  # share shown as negatives, from which the network learns to notice polarity
 
 
@@ -37,9 +38,19 @@ class _Crops(IterableDataset[tuple[Tensor, ...]]):
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
         worker = get_worker_info()
         rng = np.random.default_rng([self._seed, 1 + (worker.id if worker else 0)])
-        while True:
-            example = self._examples.draw(rng, (self._side, self._side))
+        for example in self._reused(rng):
             inverted = rng.random() < _INVERTED
-            counts = (~example.pixels if inverted else example.pixels)[None].astype(np.float32)
+            counts = (~example.pixels if inverted else example.pixels)[None].astype(np.float32, "C")
             targets = encode(example, self._examples.classes)
             yield tuple(map(torch.as_tensor, (counts, *targets, inverted)))
+
+    def _reused(self, rng: np.random.Generator) -> Iterator[Example]:
+        """Show each example a few times, mirrored and far apart: drawing one is the slow step."""
+        pool: list[Example] = []
+        while True:
+            pool.append(self._examples.draw(rng, (self._side, self._side)))
+            yield pool[-1]
+            if len(pool) > _POOL:
+                del pool[0]
+                for age in range(1, _SHOWINGS):
+                    yield pool[-age * _POOL // (_SHOWINGS - 1)].mirrored(age - 1)

@@ -49,6 +49,7 @@ def train(
     optimiser = _optimiser(network)
     on_gpu, cores = device == "cuda", os.cpu_count() or 1
     side, size, workers = (320, 48, cores - 1) if on_gpu else (256, 16, cores // 2)
+    torch.set_num_threads(max(1, cores - workers))
     supply = batches(examples, side=side, size=size, workers=workers, seed=seed, pinned=on_gpu)
     half = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
 
