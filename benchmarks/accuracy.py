@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from detector.data.folder import read_example
+from detector.training.metrics import CentreHits
 
 from benchmarks.engine import open_detector
 from detector.choices import Device
-from detector.data.folder import read_example
 from detector.images import require_images
 from detector.synthesis.simulator import WeldSimulator
-from detector.training.metrics import CentreHits
 
 SIMULATED_PARTS = 1000
 

@@ -16,3 +16,34 @@ class Device(StrEnum):
     AUTO = "auto"
     CPU = "cpu"
     CUDA = "cuda"
+
+
+class Modification(StrEnum):
+    """One change that a paper makes to its baseline."""
+
+    NCA = "nca"
+    BIFPN = "bifpn"
+    EIOU = "eiou"
+    AKCONV = "akconv"
+    FASTER = "faster"
+    DYSAMPLE = "dysample"
+    DYNAMIC_SCOPE = "dynamic-scope"
+    """DySample's other form, in which the reach of the offsets is learnt too."""
+
+
+class Arch(StrEnum):
+    """A network that can be trained."""
+
+    FLAWNET = "flawnet"
+    YOLOV5S = "yolov5s"
+    X_YOLOV5S = "x-yolov5s"
+    YOLOV10N = "yolov10n"
+    AFD_YOLOV10 = "afd-yolov10"
+
+
+class Split(StrEnum):
+    """A share of a labelled folder."""
+
+    TRAIN = "train"
+    VAL = "val"
+    TEST = "test"

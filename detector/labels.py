@@ -63,7 +63,7 @@ class Examples(Protocol):
     def classes(self) -> tuple[str, ...]: ...
 
     @property
-    def description(self) -> str:
-        """Where the examples come from, for the model card."""
+    def simulated(self) -> bool:
+        """Simulated examples are slow to draw, give long flaws as chains, and mirror at edges."""
 
     def draw(self, rng: np.random.Generator, shape: Shape) -> Example: ...

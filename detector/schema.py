@@ -1,6 +1,12 @@
 """The base of everything that is read from outside: settings, recipes, cards and wire headers."""
 
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from detector.errors import InputError
 
 
 class Schema(BaseModel):
@@ -9,6 +15,14 @@ class Schema(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
     )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read one from a TOML file."""
+        try:
+            return cls.model_validate(read_toml(path))
+        except ValidationError as error:
+            raise InputError(f"{path}: {explain(error)}") from error
 
 
 def explain(error: ValidationError) -> str:
@@ -21,3 +35,15 @@ def explain(error: ValidationError) -> str:
             message = "unknown key; check its spelling and its section"
         problems.append(f"{key[1:]}: {message}" if key else message)
     return "; ".join(problems)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file as people save it."""
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: is not valid TOML: {error}") from error

@@ -17,7 +17,7 @@ from agent.pipeline import Pipeline, Plan
 from agent.verdicts import Entry, Outcome, Verdict
 from detector.errors import InputError
 from detector.images import OVERLAY_SUFFIX, read_image, require_images
-from detector.overlay import draw_overlay
+from detector.overlay import overlay_png
 
 _READ_AHEAD_BYTES = 16 * 2**20
 _EXIT_STATUS = {Outcome.ACCEPT: 0, Outcome.REVIEW: 1, Outcome.REJECT: 1, Outcome.FAULT: 2}
@@ -84,7 +84,7 @@ class Desk:
                 path = folder / f"{file.relative_to(root)}{OVERLAY_SUFFIX}"
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(
-                    draw_overlay(read_image(file), view.indications, "  ".join(words), colour)
+                    overlay_png(read_image(file), view.indications, "  ".join(words), colour)
                 )
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:

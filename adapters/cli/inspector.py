@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-from adapters.cli.settings import load_recipe
 from agent.inference import Inference
 from agent.rules.judge import Judge
 from agent.rules.recipe import Recipe
@@ -18,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 def load_judge(model: Model, recipe: Path | None) -> Judge:
     """Bind a recipe file, or the default recipe, to a model."""
-    rules = load_recipe(recipe) if recipe else Recipe.forbidding_all(model.card)
+    rules = Recipe.load(recipe) if recipe else Recipe.forbidding_all(model.card)
     try:
         return Judge(rules, model.card)
     except InputError as error:

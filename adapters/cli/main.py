@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from adapters.cli.commands import demo, init, inspect, run, train
+from adapters.cli.commands import demo, evaluate, export, init, inspect, models, run, train
 from detector.errors import InputError
 
 ERROR_STATUS = 2
@@ -17,7 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, init.init, run.run, inspect.inspect, train.train):
+_LINE = demo.demo, init.init, run.run, inspect.inspect
+_WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
+for command in (*_LINE, *_WORKBENCH):
     app.command()(command)
 
 

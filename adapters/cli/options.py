@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from detector.choices import Device, Polarity
 
-ModelOption = Annotated[str, Option(help="A model file, or the name of a bundled model.")]
+_MODEL = "A model file, an ONNX file, or the name of a bundled model."
+
+ModelArgument = Annotated[str, Argument(help=_MODEL)]
+ModelOption = Annotated[str, Option(help=_MODEL)]
 RecipeOption = Annotated[
     Path | None, Option(help="A recipe file. Without one, every class of flaw is forbidden.")
 ]
@@ -16,3 +19,7 @@ PolarityOption = Annotated[
 ]
 DeviceOption = Annotated[Device, Option(help="Where to compute; auto takes a GPU if there is one.")]
 JsonOption = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+UnlabelledOption = Annotated[
+    bool,
+    Option("--unlabelled-are-sound", help="Take an image with no label file for a sound part."),
+]

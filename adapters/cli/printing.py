@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -34,6 +35,15 @@ def as_tally(outcomes: Counter[Outcome]) -> str:
     """Count the verdicts in a sentence."""
     counts = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in Outcome)
     return f"{outcomes.total()} {'part' if outcomes.total() == 1 else 'parts'}: {counts}"
+
+
+def as_table(title: str, rows: Sequence[tuple[str, Mapping[str, object]]]) -> str:
+    """Lay out named rows under the keys of the first."""
+    lines = [[title, *rows[0][1]], *([f"  {name}", *map(str, row.values())] for name, row in rows)]
+    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in lines
+    )
 
 
 def progress_bar(*, beside_output: bool = False) -> Progress:

@@ -1,9 +1,8 @@
-"""A cell's settings, from a TOML file and the environment, and recipes from TOML."""
+"""A cell's settings, from a TOML file and the environment."""
 
 import os
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
@@ -15,12 +14,11 @@ from pydantic_settings import (
 
 from adapters.plc.settings import ModbusSettings
 from adapters.sources.settings import FolderSettings, ZeroMqSettings
-from agent.rules.recipe import Recipe
 from agent.verdicts import Mode
 from detector.choices import Device, Polarity
 from detector.errors import InputError
 from detector.images import MAX_PIXELS, MAX_SIDE, MIN_SIDE
-from detector.schema import explain
+from detector.schema import explain, read_toml
 
 _PREFIX = "FLAWGATE_"
 
@@ -95,29 +93,10 @@ def load_settings(path: Path) -> CellSettings:
         if variable.startswith(_PREFIX) and key not in CellSettings.model_fields:
             raise InputError(f"environment variable {variable}: there is no setting {key}")
     try:
-        return CellSettings(**_read_toml(path))
+        return CellSettings(**read_toml(path))
     except ValidationError as error:
         overridden = any(variable.startswith(_PREFIX) for variable in os.environ)
         where = f"{path} with the {_PREFIX} variables" if overridden else path
         raise InputError(f"{where}: {explain(error)}") from error
     except SettingsError as error:
         raise InputError(f"environment: {error}; write lists as JSON") from error
-
-
-def load_recipe(path: Path) -> Recipe:
-    """Read a recipe file."""
-    try:
-        return Recipe.model_validate(_read_toml(path))
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from error
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: is not valid TOML: {error}") from error

@@ -1,7 +1,7 @@
 """The demo's summary: the database set against the gate, and against the simulator's truth."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import text
 
+from adapters.cli.printing import as_table
 from adapters.sim.conveyor import Part
 from adapters.sim.plc import Gate, Passage
 from adapters.store.database import default_path, open_database
@@ -68,8 +69,9 @@ class Summary:
         agreement = "agrees with" if figures["gate_agrees"] else "DIFFERS FROM"
         return "\n".join(
             [
-                *_table("Verdicts", tallies | {"all parts": figures["verdicts"]}),
-                *_table("Latency, ms", spreads),
+                "",
+                as_table("Verdicts", [*tallies.items(), ("all parts", figures["verdicts"])]),
+                "\n" + as_table("Latency, ms", list(spreads.items())) if spreads else "",
                 f"\nThe gate passed {gate[Gate.PASS]} of {figures['parts']} parts and diverted "
                 f"{gate[Gate.DIVERT]}. It {agreement} the log, part by part.",
                 f"The PLC acknowledged {figures['acknowledged']} verdicts. "
@@ -89,10 +91,3 @@ def _spread(times_ms: list[float]) -> dict[str, float]:
         for share in _PERCENTILES
         if times_ms
     }
-
-
-def _table(title: str, rows: dict[str, dict[str, Any]]) -> Iterator[str]:
-    for number, (name, cells) in enumerate(rows.items()):
-        if number == 0:
-            yield f"\n{title:<20}" + "".join(f"{heading:>8}" for heading in cells)
-        yield f"  {name:<18}" + "".join(f"{cell:>8}" for cell in cells.values())

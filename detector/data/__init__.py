@@ -1,1 +1,1 @@
-"""Labelled images on disk, and the random crops that are trained on. Needs no torch."""
+"""Labelled images on disk: their formats, their splits, and augmented crops. Needs no torch."""

@@ -1,4 +1,4 @@
-"""Between a torch network and the model file."""
+"""Between an architecture, a torch network and the model file."""
 
 import copy
 import io
@@ -8,26 +8,41 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from detector.layers.contrast import LocalContrast
+from detector.layers.standardise import Standardise
+from detector.models.architecture import Architecture
 from detector.models.card import Card
 from detector.models.flawnet import Flawnet
 from detector.models.model import Model
+from detector.models.network import Network
+from detector.models.yolov5 import YoloV5
+from detector.models.yolov10 import YoloV10
 
 
-def to_model(network: Flawnet, card: Card, name: str) -> Model:
+def build(architecture: Architecture, classes: int) -> Network:
+    """Make an untrained network."""
+    if architecture.family == "flawnet":
+        return Network(LocalContrast(), Flawnet(classes))
+    family = YoloV5 if architecture.family == "yolov5s" else YoloV10
+    return Network(Standardise(), family(architecture, classes))
+
+
+def to_model(network: Network, card: Card, name: str) -> Model:
     """Pack a network, so that both engines start from the very same weights."""
     network = copy.deepcopy(network).cpu().eval()
     weights = {key: value.contiguous() for key, value in network.state_dict().items()}
-    # Half precision halves the file, and is finer than either engine computes in.
+    # Half precision halves the file, and is as fine as either engine needs.
     weights = {key: value.half() if value.ndim == 4 else value for key, value in weights.items()}
     network.load_state_dict(weights)
-    counts = torch.zeros(1, 1, 128, 128)
+    counts = torch.zeros(1, 1, 128, 160)
     front, body = _onnx(network.front, counts), _onnx(network.body, network.front(counts))
-    return Model(name, card, safetensors.torch.save(weights), front, body)
+    return Model(name, card, body, front, safetensors.torch.save(weights))
 
 
-def to_network(model: Model) -> Flawnet:
-    """Unpack a network, ready for inference."""
-    network = Flawnet(len(model.card.classes))
+def to_network(model: Model) -> Network:
+    """Unpack one of our own networks, ready for inference."""
+    assert model.card.architecture is not None
+    network = build(model.card.architecture, len(model.card.classes))
     network.load_state_dict(safetensors.torch.load(model.weights))
     return network.eval()
 
@@ -41,6 +56,7 @@ def _onnx(module: nn.Module, example: Tensor) -> bytes:
             (example,),
             graph,  # type: ignore[arg-type]
             dynamo=False,
+            opset_version=18,
             input_names=["input"],
             output_names=["output"],
             dynamic_axes={"input": {2: "height", 3: "width"}},

@@ -14,27 +14,36 @@ from detector.models.card import Card
 from detector.schema import explain
 
 _BUNDLED = Path(__file__).with_name("bundled")
-_MEMBERS = ("card.json", "weights.safetensors", "front.onnx", "body.onnx")
+_MEMBERS = ("card.json", "body.onnx", "front.onnx", "weights.safetensors", "split.json")
 
 
 @dataclass(frozen=True)
 class Model:
-    """A trained network, as data only: loading one runs no code from it."""
+    """A trained network, as data only: loading one runs no code from it.
+
+    One that came from an ONNX file has only a body, and so runs only on the CPU.
+    """
 
     name: str
     card: Card
-    weights: bytes
-    front_onnx: bytes
-    """The part that needs float32. It is a graph of its own, since OpenVINO sets one precision."""
     body_onnx: bytes
+    front_onnx: bytes = b""
+    """The part that needs float32. It is a graph of its own, since OpenVINO sets one precision."""
+    weights: bytes = b""
+    split_json: bytes = b"[]"
+    """Which images it was trained on and which were held out: see `detector.data.splits`."""
 
     @classmethod
     def load(cls, name_or_path: str, folder: Path = Path()) -> Self:
-        """Open a bundled model by its name, or a model file whose path starts at `folder`."""
+        """Open a bundled model by its name, or a model or ONNX file from `folder`."""
         bundled = bundled_models()
         path = bundled.get(name_or_path, folder / name_or_path)
         if not path.is_file():
             raise InputError(f"{path}: no such model file; bundled models: {', '.join(bundled)}")
+        if path.suffix.lower() == ".onnx":
+            from detector.models.exchange import read_onnx
+
+            return cls(path.stem, *read_onnx(path))
         try:
             with zipfile.ZipFile(path) as archive:
                 card, *network = map(archive.read, _MEMBERS)
@@ -59,7 +68,7 @@ class Model:
 
     def _contents(self) -> tuple[bytes, ...]:
         card = self.card.model_dump_json(indent=2).encode()
-        return card, self.weights, self.front_onnx, self.body_onnx
+        return card, self.body_onnx, self.front_onnx, self.weights, self.split_json
 
 
 def bundled_models() -> dict[str, Path]:

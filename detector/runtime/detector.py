@@ -1,19 +1,21 @@
 """Frames in, detections out, on any engine, with two batches in flight."""
 
+import functools
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detector.arrays import FloatArray, Pixels, Shape
 from detector.choices import Polarity
 from detector.errors import InspectionError
-from detector.indications import Detection
-from detector.models import heatmap
+from detector.indications import SCORE_FLOOR, Detection
+from detector.models import boxes, heatmap
 from detector.models.card import Card
 from detector.runtime.engine import SLOTS, Engine, batch_limit
+from detector.runtime.framing import Framing
+
+MAX_INDICATIONS = 10_000
 
 
 class Detector:
@@ -23,10 +25,18 @@ class Detector:
     `collect` has read its output. Submit the next batch before collecting the last to overlap them.
     """
 
-    def __init__(self, engine: Engine, card: Card, polarity: Polarity) -> None:
-        self.engine, self.card, self.polarity = engine, card, polarity
+    def __init__(
+        self,
+        engine: Engine,
+        card: Card,
+        polarity: Polarity = Polarity.VOIDS_BRIGHT,
+        floor: float = SCORE_FLOOR,
+    ) -> None:
+        """A lower `floor` serves average precision, and has no effect on a heat map."""
+        self.engine, self.card, self.polarity, self._floor = engine, card, polarity, floor
+        self._framing = functools.lru_cache(16)(functools.partial(Framing.plan, card))
         self._free = deque(range(SLOTS))
-        self._in_flight: deque[tuple[int, Shape]] = deque()
+        self._in_flight: deque[tuple[int, Framing, int]] = deque()
 
     @property
     def has_free_slot(self) -> bool:
@@ -35,7 +45,8 @@ class Detector:
 
     def batch_limit(self, shape: Shape) -> int:
         """Say how many frames of this shape one batch may hold."""
-        return batch_limit(_padded(shape))
+        framing = self._framing(shape)
+        return max(1, batch_limit(framing.window_shape) // len(framing.origins_xy))
 
     def submit(self, frames: Sequence[Pixels]) -> None:
         """Start on a batch of frames of one shape. They are copied, and may change afterwards."""
@@ -44,19 +55,29 @@ class Detector:
         shape, slot = frames[0].shape, self._free[0]
         if any(frame.shape != shape for frame in frames):
             raise ValueError("the frames of a batch must have one shape")
-        buffer = self.engine.buffer(slot, _padded(shape))
-        for frame, place in zip(frames, buffer[: len(frames)], strict=True):
-            _stage(frame, place, self.polarity)
-        self.engine.launch(slot, len(frames))
-        self._in_flight.append((self._free.popleft(), shape))
+        framing = self._framing(shape)
+        each = len(framing.origins_xy)
+        buffer = self.engine.buffer(slot, (self.batch_limit(shape) * each, *framing.window_shape))
+        for number, frame in enumerate(frames):
+            upright = ~frame if self.polarity is Polarity.VOIDS_DARK else frame
+            framing.stage(upright, buffer[number * each : (number + 1) * each])
+        self.engine.launch(slot, len(frames) * each)
+        self._in_flight.append((self._free.popleft(), framing, len(frames)))
 
     def collect(self) -> list[Detection | InspectionError]:
         """Wait for the oldest batch. A frame that failed gives its error and spoils no other."""
-        slot, shape = self._in_flight.popleft()
+        slot, framing, count = self._in_flight.popleft()
+        results: list[Detection | InspectionError] = []
         try:
-            return [self._decode(output, shape) for output in self.engine.wait(slot)]
+            outputs, each = self.engine.wait(slot), len(framing.origins_xy)
+            for number in range(count):
+                try:
+                    results.append(self._decode(outputs[number * each :][:each], framing))
+                except InspectionError as error:
+                    results.append(error)
         finally:
             self._free.append(slot)
+        return results
 
     def detect(self, frame: Pixels) -> Detection:
         """Inspect one frame, with nothing else in flight."""
@@ -71,26 +92,17 @@ class Detector:
     def warm_up(self, shape: Shape) -> None:
         """Pay for compilation and first allocations in every slot, before any part waits."""
         for _ in range(SLOTS):
-            self.detect(np.zeros(shape, np.uint16))
+            self.submit([np.zeros(shape, np.uint16)])
+            self.collect()
 
-    def _decode(self, output: FloatArray, shape: Shape) -> Detection | InspectionError:
-        try:
-            return heatmap.decode(output, self.card.classes, shape)
-        except InspectionError as error:
-            return error
-
-
-def _padded(shape: Shape) -> Shape:
-    height, width = shape
-    return height + -height % heatmap.ALIGN, width + -width % heatmap.ALIGN
-
-
-def _stage(frame: Pixels, place: NDArray[Any], polarity: Polarity) -> None:
-    """Copy a frame with its voids bright, mirrored into the padding so that no edge is added."""
-    height, width = frame.shape
-    if polarity is Polarity.VOIDS_DARK:
-        np.invert(frame, out=place[:height, :width])
-    else:
-        place[:height, :width] = frame
-    place[:height, width:] = place[:height, width - 1 :: -1][:, : place.shape[1] - width]
-    place[height:] = place[height - 1 :: -1][: len(place) - height]
+    def _decode(self, outputs: Sequence[FloatArray], framing: Framing) -> Detection:
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise InspectionError("the network's output is not finite")
+        if self.card.layout.endswith("heatmap"):
+            windows = [heatmap.decode(output, self.card, framing.seen_shape) for output in outputs]
+        else:
+            windows = [Detection(boxes.decode(one, self.card, self._floor)) for one in outputs]
+        indications = framing.merge([window.indications for window in windows])
+        if np.count_nonzero(indications.scores >= SCORE_FLOOR) > MAX_INDICATIONS:
+            raise InspectionError(f"more than {MAX_INDICATIONS} indications")
+        return Detection(indications, max(window.reversed_score for window in windows))

@@ -1,34 +1,64 @@
 """What an engine must do. Who may touch which slot, and when, is the `Detector`'s business."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from detector.arrays import FloatArray, Shape
 
 SLOTS = 2
 
+Size = tuple[int, int, int]
+"""Windows, height and width."""
+
 _BATCH_PIXELS = 4 * 640 * 640
-_BATCH_FRAMES = 8
+_BATCH_WINDOWS = 8
 
 
 class Engine(Protocol):
-    """Runs the network on batches that are handed over in numbered slots of host memory."""
+    """Runs the network on batches of windows, handed over in numbered slots of host memory."""
 
     name: str
     precision: str
     hardware: str
 
-    def buffer(self, slot: int, shape: Shape) -> NDArray[Any]:
-        """Return the slot's memory, with room for `batch_limit(shape)` frames of this shape."""
+    def buffer(self, slot: int, size: Size) -> NDArray[Any]:
+        """Return the slot's memory."""
 
     def launch(self, slot: int, count: int) -> None:
-        """Start on the first `count` frames. The slot is the engine's until `wait` returns."""
+        """Start on the first `count` windows. The slot is the engine's until `wait` returns."""
 
-    def wait(self, slot: int) -> FloatArray:
-        """Return the output for each frame. It is valid until the slot is used again."""
+    def wait(self, slot: int) -> Sequence[FloatArray]:
+        """Return the output for each window. It is valid until the slot is used again."""
+
+
+class BlockingEngine(ABC):
+    """An engine that computes in the caller's thread, one window at a time."""
+
+    def __init__(self) -> None:
+        self._buffers = [np.empty((0, 0, 0), np.float32)] * SLOTS
+        self._counts = [0] * SLOTS
+
+    def buffer(self, slot: int, size: Size) -> FloatArray:
+        if self._buffers[slot].shape != size:
+            self._buffers[slot] = np.empty(size, np.float32)
+        return self._buffers[slot]
+
+    def launch(self, slot: int, count: int) -> None:
+        # One window fills every core, so work begun here would only delay the batch before it.
+        self._counts[slot] = count
+
+    def wait(self, slot: int) -> list[FloatArray]:
+        return [self._run(one[None, None]) for one in self._buffers[slot][: self._counts[slot]]]
+
+    @abstractmethod
+    def _run(self, window: FloatArray) -> FloatArray:
+        """Return the output for a batch of one, without the batch's axis."""
 
 
 def batch_limit(shape: Shape) -> int:
-    """Say how many frames share a batch. Large ones gain nothing from it, and go alone."""
-    return max(1, min(_BATCH_FRAMES, _BATCH_PIXELS // (shape[0] * shape[1])))
+    """Say how many windows are computed together. Large ones gain nothing from it, and go alone."""
+    return max(1, min(_BATCH_WINDOWS, _BATCH_PIXELS // (shape[0] * shape[1])))

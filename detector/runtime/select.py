@@ -12,11 +12,11 @@ from detector.runtime.engine import Engine
 logger = logging.getLogger(__name__)
 
 
-def resolve(device: Device) -> Device:
+def resolve(device: Device, model: Model | None = None) -> Device:
     """Turn `auto` into a real device and say why; refuse `cuda` where there is none."""
     if device is Device.CPU:
         return device
-    obstacle = _cuda_obstacle()
+    obstacle = "an ONNX file runs on the CPU" if model and not model.weights else _cuda_obstacle()
     if obstacle and device is Device.CUDA:
         raise InputError(f'device is "cuda", but {obstacle}; mend that, or choose "cpu" or "auto"')
     chosen = Device.CPU if obstacle else Device.CUDA
@@ -27,7 +27,7 @@ def resolve(device: Device) -> Device:
 
 def open_engine(model: Model, device: Device) -> Engine:
     """Load a model onto a device."""
-    if resolve(device) is Device.CUDA:
+    if resolve(device, model) is Device.CUDA:
         from detector.runtime.cuda import CudaEngine
 
         return CudaEngine(model)

@@ -20,7 +20,7 @@ class WeldSimulator:
     """Welds of every width and angle, through every kind of imaging chain."""
 
     classes = flaws.CLASSES
-    description = "simulated welds"
+    simulated = True
 
     def draw(self, rng: Generator, shape: Shape) -> Example:
         """Draw an example to train on, with flaws down to the limit of what can be seen."""
@@ -71,5 +71,5 @@ def _unevenness(sound: FloatArray, void: flaws.Void) -> float:
         cv2.resize(image, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
         for image in (np.pad(sound[void.window], 16, "edge"), np.pad(void.depth, 16))
     )
-    relief = area - blur(area, max(2.5, void.half_width_px / shrink))
+    relief = area - blur(np.asarray(area, np.float32), max(2.5, void.half_width_px / shrink))
     return 0.6 * math.sqrt(np.average(np.square(relief), weights=outline))

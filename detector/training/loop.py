@@ -1,108 +1,156 @@
-"""The training loop. Its schedule follows the clock, so any budget ends on a finished model."""
+"""The one training loop. Its schedule follows its budget, so any budget gives a finished model."""
 
 import contextlib
+import logging
 import math
-import os
+import statistics
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from detector.errors import InputError
-from detector.labels import Examples
-from detector.models import heatmap
+from detector.evaluation.matching import Comparison, Ranking
+from detector.labels import Example
 from detector.models.card import Card
 from detector.models.convert import to_model
-from detector.models.flawnet import Flawnet
 from detector.models.model import Model
-from detector.training.batches import batches
-from detector.training.loss import heatmap_loss
-from detector.training.metrics import CentreHits
+from detector.models.network import Network
+from detector.runtime.detector import Detector
+from detector.runtime.reference import TorchEngine
+from detector.training.batches import Batches
+from detector.training.checkpoint import History, restore_checkpoint, save_checkpoint
+from detector.training.job import Job
+from detector.training.objectives.objective import Objective
+from detector.training.thresholds import choose_thresholds
 
-_PEAK_RATE = 4e-3
+logger = logging.getLogger(__name__)
+
 _WARM_UP = 0.04
-_FIT_CROPS = 200
+_POINTS = 20  # of the loss curve; the state is saved at each, and at least once a minute
+_POINTS_A_VALIDATION = 5
+_VALIDATION_PIXELS = 5_000_000
+_SAMPLE_PIXELS = {"flawnet": 130_000_000, "yolov5s": 15_000_000, "yolov10n": 15_000_000}
 
 
-@dataclass(frozen=True)
-class Progress:
-    """How far a run has come."""
+def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, History]:
+    """Train on "cpu" or "cuda", going on from `checkpoint` if that file exists."""
+    network, objective = job.prepare()
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser, history = _optimiser(job, network), History(job=job.digest)
+    if checkpoint.exists():
+        history = restore_checkpoint(checkpoint, job.digest, network, optimiser)
+        logger.info("going on from %.0f%% in %s", 100 * history.share, checkpoint)
 
-    share: float
-    images: int
-    loss: float
-
-
-def train(
-    examples: Examples,
-    *,
-    minutes: float,
-    device: str = "cpu",
-    seed: int = 0,
-    report: Callable[[Progress], None] = lambda _: None,
-) -> Model:
-    """Train Flawnet from scratch on `device`, which is "cpu" or "cuda"."""
-    torch.manual_seed(seed)
-    network = Flawnet(len(examples.classes)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = _optimiser(network)
-    on_gpu, cores = device == "cuda", os.cpu_count() or 1
-    side, size, workers = (320, 48, cores - 1) if on_gpu else (256, 16, cores // 2)
-    torch.set_num_threads(max(1, cores - workers))
-    supply = batches(examples, side=side, size=size, workers=workers, seed=seed, pinned=on_gpu)
-    half = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
-
-    start, steps, share = time.monotonic(), 0, 0.0
-    with contextlib.closing(supply):
-        while share < 1:
-            counts, *targets = (tensor.to(device, non_blocking=True) for tensor in next(supply))
+    cores, on_gpu = torch.get_num_threads(), device == "cuda"
+    workers = cores - 1 if on_gpu else cores // 2 if job.material.examples.simulated else 0
+    batches = Batches(
+        job.material.examples, objective, job.material.side, [job.seed, history.images]
+    )
+    with contextlib.ExitStack() as stack:
+        stack.callback(torch.set_num_threads, cores)
+        torch.set_num_threads(max(1, cores - workers))
+        supply = batches.of(job.preset.batch, workers=workers, pinned=on_gpu)
+        stack.callback(supply.close)
+        began, saved_at, losses = time.monotonic() - history.seconds, history.seconds, []
+        while history.share < 1:
             for group in optimiser.param_groups:
-                group["lr"] = _rate(share)
-            contrast = network.front(counts).contiguous(memory_format=torch.channels_last)
-            with torch.autocast(device, torch.bfloat16, enabled=half):
-                output = network.body(contrast)
-            loss = heatmap_loss(output.float(), *targets)
-            optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 10)
-            optimiser.step()
-            steps, share = steps + 1, (time.monotonic() - start) / (60 * minutes)
-            if not math.isfinite(value := loss.item()):
-                raise InputError(f"training diverged at step {steps}; try another seed")
-            report(Progress(min(share, 1), steps * size, value))
+                group["lr"] = _peak_rate(job) * _schedule(history.share)
+            batch = [tensor.to(device, non_blocking=True) for tensor in next(supply)]
+            losses.append(_step(network, objective, optimiser, batch))
+            before = history.share
+            history.images += job.preset.batch
+            history.seconds = time.monotonic() - began
+            history.share = min(1, job.share_done(history.seconds, history.images))
+            if (
+                int(history.share * _POINTS) > int(before * _POINTS)
+                or history.seconds > saved_at + 60
+            ):
+                _note(job, network, history, statistics.fmean(losses), before)
+                save_checkpoint(checkpoint, history, network, optimiser)
+                saved_at, losses = history.seconds, []
+    return _finish(job, network, history), history
 
-    card = Card(classes=examples.classes, trained_on=examples.description)
-    fit = _fit(network.eval(), examples, side, device, seed)
+
+def _optimiser(job: Job, network: Network) -> torch.optim.Optimizer:
+    learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in learnt if p.ndim > 1], "weight_decay": job.preset.weight_decay},
+        {"params": [p for p in learnt if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    if job.preset.optimiser == "sgd":
+        return torch.optim.SGD(groups, momentum=job.preset.momentum, nesterov=True)
+    return torch.optim.AdamW(groups, betas=(job.preset.momentum, 0.99), fused=True)
+
+
+def _peak_rate(job: Job) -> float:
+    adamw = 4e-3 if job.architecture.family == "flawnet" else 2e-3
+    usual = 1e-2 if job.preset.optimiser == "sgd" else adamw
+    return job.preset.rate or (usual / 2 if job.start else usual)
+
+
+def _schedule(share: float) -> float:
+    return min(0.02 + share / _WARM_UP, (1 + math.cos(math.pi * share)) / 2)
+
+
+def _step(
+    network: Network, objective: Objective, optimiser: torch.optim.Optimizer, batch: list[Tensor]
+) -> float:
+    counts, *targets = batch
+    half = torch.cuda.is_bf16_supported() if counts.is_cuda else _cpu_has_bf16()
+    image = network.front(counts).contiguous(memory_format=torch.channels_last)
+    with torch.autocast(counts.device.type, torch.bfloat16, enabled=half):
+        output = network.body.for_loss(image)
+    loss = objective(output, *targets)
+    optimiser.zero_grad()
+    loss.backward()  # type: ignore[no-untyped-call]
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 10, foreach=True)
+    optimiser.step()
+    if not math.isfinite(value := loss.item()):
+        raise InputError("training diverged; give a preset with a lower rate")
+    return value
+
+
+def _cpu_has_bf16() -> bool:
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _note(job: Job, network: Network, history: History, loss: float, share_before: float) -> None:
+    """Extend the curves, and say how it goes."""
+    history.losses.append((history.images, loss))
+    line = f"{history.share:4.0%}  {history.seconds / 60:.1f} min, "
+    line += f"epoch {history.images / job.material.epoch:.1f}, loss {loss:.2f}"
+    stages = [int(s * _POINTS / _POINTS_A_VALIDATION) for s in (share_before, history.share)]
+    if job.material.validation and stages[1] > stages[0]:
+        ranking = _rank(network, job.card, job.material.validation, _VALIDATION_PIXELS)
+        history.validation.append((history.images, ranking.average_precision))
+        line += f", held-out centre-hit AP {ranking.average_precision:.2f}"
+    logger.info("%s", line)
+
+
+def _rank(network: Network, card: Card, examples: Sequence[Example], pixels: int) -> Ranking:
+    """Run the network as the line would, on as many of the examples as hold about `pixels`."""
+    detector = Detector(TorchEngine(network.eval()), card)
+    step = math.ceil(sum(example.pixels.size for example in examples) / pixels)
+    frames = [Comparison(detector.detect(e.pixels).indications, e.flaws) for e in examples[::step]]
+    network.train()
+    return Ranking.of(frames, by_centre=True)
+
+
+def _finish(job: Job, network: Network, history: History) -> Model:
+    """Set the thresholds on training images, so that the held-out ones stay untouched."""
+    ranking = _rank(network, job.card, job.material.sample, _SAMPLE_PIXELS[job.architecture.family])
+    review, reject = choose_thresholds(ranking)
     figures = {
-        "minutes": minutes,
-        "steps": steps,
-        "images": steps * size,
-        "recall": round(fit.recall(card.review_score), 3),
-        "false_calls": round(fit.false_calls(card.review_score), 3),
+        "minutes": round(history.seconds / 60, 1),
+        "epochs": round(history.images / job.material.epoch, 1),
+        "images": history.images,
+        "recall": round(ranking.recall(review), 3),
+        "false_calls": round(ranking.false_calls(review), 3),
     }
-    return to_model(network, card.model_copy(update={"training": figures}), "trained")
-
-
-def _optimiser(network: Flawnet) -> torch.optim.Optimizer:
-    kernels = [parameter for parameter in network.parameters() if parameter.ndim > 1]
-    others = [parameter for parameter in network.parameters() if parameter.ndim == 1]
-    groups = [{"params": kernels, "weight_decay": 0.03}, {"params": others, "weight_decay": 0.0}]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-
-
-def _rate(share: float) -> float:
-    return _PEAK_RATE * min(0.02 + share / _WARM_UP, (1 + math.cos(math.pi * share)) / 2)
-
-
-@torch.no_grad()
-def _fit(network: Flawnet, examples: Examples, side: int, device: str, seed: int) -> CentreHits:
-    """Score fresh crops of the training data. It shows a failed run, and is no validation."""
-    rng, frames = np.random.default_rng([seed, 0]), []
-    for _ in range(_FIT_CROPS):
-        example = examples.draw(rng, (side, side))
-        counts = torch.tensor(example.pixels[None, None], dtype=torch.float32, device=device)
-        output = network.body(network.front(counts))[0].cpu().numpy()
-        detection = heatmap.decode(output, examples.classes, (side, side))
-        frames.append((detection.indications, example.flaws))
-    return CentreHits.match(frames)
+    update = {"review_score": review, "reject_score": reject, "training": figures}
+    model = to_model(network, job.card.model_copy(update=update), "trained")
+    return replace(model, split_json=job.material.split_json)

@@ -95,18 +95,20 @@ async def plc_program_on(server):
 
 
 async def test_line_runs_on_libmodbus_and_recovers_from_a_frozen_plc(libmodbus, tmp_path):
-    async with plc_program_on(libmodbus) as rig:
-        async with running_agent(rig, tmp_path, plc=rig.memory.settings, deadline_ms=1000) as cell:
-            assert await cell.gate_for("good", SOUND) is Gate.PASS
-            assert await cell.gate_for("bad", POROUS) is Gate.DIVERT
-            passage = await rig.plc.start_part("frozen")
-            libmodbus.freeze()
-            await asyncio.sleep(0.3)
-            await rig.feed.send("frozen", SOUND)
-            await eventually(lambda: len(cell.finished) == 3)
-            libmodbus.thaw()
-            assert await cell.gate_for("after", SOUND) is Gate.PASS
-            assert not passage.done()
+    async with (
+        plc_program_on(libmodbus) as rig,
+        running_agent(rig, tmp_path, plc=rig.memory.settings, deadline_ms=1000) as cell,
+    ):
+        assert await cell.gate_for("good", SOUND) is Gate.PASS
+        assert await cell.gate_for("bad", POROUS) is Gate.DIVERT
+        passage = await rig.plc.start_part("frozen")
+        libmodbus.freeze()
+        await asyncio.sleep(0.3)
+        await rig.feed.send("frozen", SOUND)
+        await eventually(lambda: len(cell.finished) == 3)
+        libmodbus.thaw()
+        assert await cell.gate_for("after", SOUND) is Gate.PASS
+        assert not passage.done()
     assert [(row.verdict, row.delivery) for row in cell.records()] == [
         ("accept", "acknowledged"),
         ("reject", "acknowledged"),

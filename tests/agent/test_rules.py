@@ -10,7 +10,7 @@ from detector.errors import InputError
 from detector.indications import Indications
 from detector.models.card import Card
 
-CARD = Card(classes=("pore", "crack"), review_score=0.25, reject_score=0.5, trained_on="nothing")
+CARD = Card(classes=("pore", "crack"), review_score=0.25, reject_score=0.5, layout="heatmap")
 
 
 def judge_of(*rules):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,10 @@ from pathlib import Path
 import pytest
 
 PROGRAM = Path(sys.executable).with_name("flawgate")
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import json
 import signal
 import subprocess
 import sys
@@ -9,13 +8,9 @@ import pytest
 import torch
 
 from tests.adapters.cell import query
-from tests.cli.conftest import PROGRAM
-from tests.conftest import POROUS, SOUND, band, write_labelled
+from tests.cli.conftest import PROGRAM, lines
+from tests.conftest import POROUS, SOUND
 from tests.servers import free_port
-
-
-def lines(result):
-    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 @pytest.fixture
@@ -64,7 +59,8 @@ def test_porous_film_is_rejected_and_with_the_wrong_polarity_is_a_fault(flawgate
 def test_inspecting_on_the_cpu_loads_no_torch_and_no_telemetry(images):
     code = (
         "import atexit, sys; from adapters.cli.main import main;"
-        "atexit.register(lambda: print([sys.modules.get(m) for m in ('torch', 'openvino_telemetry')]));"
+        "unwanted = 'torch', 'openvino_telemetry';"
+        "atexit.register(lambda: print(list(map(sys.modules.get, unwanted))));"
         "main()"
     )
     command = [sys.executable, "-c", code, "inspect", images / "a-sound.tif", "--device", "cpu"]
@@ -139,15 +135,3 @@ def test_signal_stops_cleanly(tmp_path, number, command, started, last):
         process.send_signal(number)
         assert last in process.stdout.read()
     assert process.returncode == 0
-
-
-def test_trained_model_finds_what_it_was_taught(flawgate, tmp_path):
-    (folder := tmp_path / "labelled").mkdir()
-    for seed in range(6):
-        write_labelled(folder / f"{seed}.png", band(400, seed=seed), [144, 114, 156, 126])
-    [card] = lines(flawgate("train", folder, "--out", "m.flawgate", "--minutes", 0.4, "--json"))
-    assert card["classes"] == ["void"]
-    cv2.imwrite(tmp_path / "new.png", np.roll(band(400, seed=99), 40, axis=1))
-    [found] = lines(flawgate("inspect", "new.png", "--model", "m.flawgate", "--json", status=1))
-    assert found["indications"][0]["box"] == pytest.approx([184, 114, 196, 126], abs=4)
-    assert "exists already" in flawgate("train", folder, "--out", "m.flawgate", status=2).stderr

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from adapters.cli.inspector import load_judge
-from adapters.cli.settings import load_recipe, load_settings
+from adapters.cli.settings import load_settings
+from agent.rules.recipe import Recipe
 from detector.errors import InputError
 from detector.models.model import Model
 
@@ -62,10 +63,10 @@ def test_environment_overrides_the_file_and_its_typos_are_refused(monkeypatch):
 
 def test_file_saved_by_notepad_is_the_same_recipe_or_says_why_not(tmp_path):
     (path := tmp_path / "r.toml").write_text(RECIPE, "utf-8-sig", newline="\r\n")
-    assert load_recipe(path) == load_recipe(CONFIG / "recipes/small-pores-allowed.toml")
+    assert Recipe.load(path) == Recipe.load(CONFIG / "recipes/small-pores-allowed.toml")
     path.write_text(RECIPE, "utf-16")
     with pytest.raises(InputError, match="save it as UTF-8"):
-        load_recipe(path)
+        Recipe.load(path)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from detector.errors import InputError
 from detector.models import heatmap
 from detector.models.convert import to_network
 from detector.runtime.detector import Detector
+from detector.runtime.reference import TorchEngine
 from detector.runtime.select import open_engine, resolve
 from detector.synthesis.simulator import WeldSimulator
 from tests.conftest import band
@@ -47,12 +48,9 @@ def test_faint_pore_in_a_bright_16_bit_band_is_found(detector):
 
 
 def test_engine_agrees_with_torch_in_float32(detector, weld):
-    network = to_network(weld)
+    reference = Detector(TorchEngine(to_network(weld)), weld.card)
     for pixels in flawed_welds(12):
-        with torch.no_grad():
-            counts = torch.tensor(pixels[None, None].astype(np.float32))
-            output = network.body(network.front(counts))[0].numpy()
-        wanted = sure(heatmap.decode(output, weld.card.classes, pixels.shape), 0.6)
+        wanted = sure(reference.detect(pixels), 0.6)
         found = detector.detect(pixels).indications
         for one in wanted:
             nearest = np.abs(found.xyxy - one.xyxy).max(axis=1).argmin()

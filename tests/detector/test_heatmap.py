@@ -5,28 +5,33 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detector.errors import InspectionError
 from detector.labels import Example, Flaw
 from detector.models import heatmap
+from detector.models.card import Card
 from detector.synthesis.simulator import WeldSimulator
-from detector.training.targets import encode
+from detector.training.objectives.cells import assign_cells
 
 CLASSES = WeldSimulator.classes
 
 
-def through_a_perfect_network(flaws, shape):
-    output = encode(Example(np.zeros(shape, np.uint8), flaws), CLASSES).output
+def through_a_perfect_network(flaws, shape, layout="chained-heatmap"):
+    output = assign_cells(Example(np.zeros(shape, np.uint8), flaws), CLASSES).output
     output[heatmap.FLAW] = 20 * output[heatmap.FLAW] - 15
-    return heatmap.decode(output, CLASSES, shape).indications
+    return heatmap.decode(output, Card(classes=CLASSES, layout=layout), shape).indications
 
 
 def pore(x, y, side=6):
     return Flaw.from_box("porosity", np.array([x, y, x + side, y + side], np.float32))
 
 
-@given(st.floats(0, 150), st.floats(0, 150), st.floats(3, 100))
-def test_pore_is_one_indication_wherever_it_lies_on_the_grid(x, y, side):
-    [found] = through_a_perfect_network([pore(x, y, side)], (256, 256))
+@given(
+    st.floats(0, 150),
+    st.floats(0, 150),
+    st.floats(3, 100),
+    st.sampled_from(["heatmap", "chained-heatmap"]),
+)
+def test_pore_is_one_indication_wherever_it_lies_on_the_grid(x, y, side, layout):
+    [found] = through_a_perfect_network([pore(x, y, side)], (256, 256), layout)
     assert found.xyxy == pytest.approx([x, y, x + side, y + side], abs=0.01)
 
 
@@ -45,18 +50,3 @@ def test_simulated_flaws_of_every_length_come_back_whole():
 def test_four_hundred_close_pores_are_four_hundred_indications():
     pores = [pore(5 + 15 * x, 5 + 15 * y) for x in range(20) for y in range(20)]
     assert len(through_a_perfect_network(pores, (320, 320))) == 400
-
-
-def test_list_is_never_cut_short():
-    output = np.full((11, 210, 210), -20, np.float32)
-    output[:, ::2, ::2] = 0
-    with pytest.raises(InspectionError, match="more than"):
-        heatmap.decode(output, CLASSES, (1680, 1680))
-
-
-@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
-def test_non_finite_output_is_not_taken_for_nothing_found(value):
-    output = np.full((11, 8, 8), -20, np.float32)
-    output[heatmap.FLAW, 3, 3] = value
-    with pytest.raises(InspectionError, match="not finite"):
-        heatmap.decode(output, CLASSES, (64, 64))

@@ -10,9 +10,9 @@ from detector.errors import InspectionError
 from detector.models import heatmap
 from detector.models.card import Card
 from detector.runtime.detector import Detector
-from detector.runtime.engine import SLOTS, batch_limit
+from detector.runtime.engine import SLOTS
 
-CARD = Card(classes=("mark",), trained_on="nothing")
+CARD = Card(classes=("mark",), layout="heatmap", architecture={"family": "flawnet"})
 BROKEN = 255
 
 
@@ -22,10 +22,10 @@ class LateEngine:
     def __init__(self):
         self.buffers, self.busy = [None] * SLOTS, {}
 
-    def buffer(self, slot, shape):
+    def buffer(self, slot, size):
         assert slot not in self.busy, "the slot was handed out while the engine owned it"
         if self.buffers[slot] is None:
-            self.buffers[slot] = np.zeros((batch_limit(shape), *shape), np.uint16)
+            self.buffers[slot] = np.zeros(size, np.uint16)
         return self.buffers[slot]
 
     def launch(self, slot, count):
@@ -81,6 +81,12 @@ def test_non_finite_output_fails_its_own_frame_only(detector):
     before, broken, after = detector.collect()
     assert isinstance(broken, InspectionError)
     assert (value_of(before), value_of(after)) == (4, 6)
+
+
+def test_list_of_indications_is_never_cut_short(detector, monkeypatch):
+    monkeypatch.setattr("detector.runtime.detector.MAX_INDICATIONS", 0)
+    with pytest.raises(InspectionError, match="more than 0 indications"):
+        detector.detect(frame(1))
 
 
 @pytest.mark.parametrize("step", ["launch", "wait"])

@@ -1,19 +1,41 @@
+import dataclasses
 import zipfile
+from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
+import torch
 
-from detector.choices import Polarity
-from detector.data.folder import LabelledFolder
+from detector.choices import Arch
+from detector.data.dataset import Item
 from detector.errors import InputError
-from detector.indications import Indications
-from detector.labels import Flaw
+from detector.labels import Example, Flaw
+from detector.models.architecture import Architecture
 from detector.models.convert import to_model, to_network
 from detector.models.model import Model
+from detector.runtime.cpu import OpenVinoEngine
+from detector.runtime.detector import Detector
 from detector.synthesis.simulator import WeldSimulator
-from detector.training.metrics import CentreHits
-from tests.conftest import band, write_labelled
+from detector.training import loop
+from detector.training.job import Job, Material
+from detector.training.preset import Preset
+
+PRESETS = sorted((Path(__file__).parents[2] / "config/training").glob("*.toml"))
+
+
+def spot(seed):
+    rng = np.random.default_rng(seed)
+    pixels, (x, y) = rng.normal(100, 4, (64, 64)), rng.integers(4, 40, 2)
+    pixels[y : y + 18, x : x + 18] += 60
+    box = np.float32([x, y, x + 18, y + 18])
+    return Example(pixels.astype(np.uint8), [Flaw.from_box("spot", box)])
+
+
+def job_for(arch, epochs, preset=None, **more):
+    preset = preset or Preset(batch=8)
+    items = [Item(f"{n}.png", spot(n), None) for n in range(20)]
+    material = Material.labelled("spots", items, preset, 0.1, 0)
+    return Job(material, Architecture.named(arch), preset, None, epochs, **more)
 
 
 def test_simulator_is_repeatable_and_keeps_its_word():
@@ -26,44 +48,71 @@ def test_simulator_is_repeatable_and_keeps_its_word():
         assert (bool(one.flaws), one.pixels.shape) == (flawed, (200, 300))
 
 
-def test_boxes_follow_their_flaws_through_every_turn_and_crop(tmp_path):
-    pixels = np.zeros((300, 200), np.uint8)
-    pixels[100:140, 50:70] = 255
-    write_labelled(tmp_path / "a.png", ~pixels, [50, 100, 70, 140])
-    folder, rng, seen = LabelledFolder(tmp_path, Polarity.VOIDS_DARK), np.random.default_rng(0), 0
-    for _ in range(100):
-        crop = folder.draw(rng, (128, 128))
-        for flaw in crop.flaws:
-            x, y, width, height = cv2.boundingRect((crop.pixels > 127).astype(np.uint8))
-            assert flaw.xyxy == pytest.approx([x, y, x + width, y + height], abs=0.7)
-            seen += 1
-    assert seen > 60
+@pytest.mark.parametrize("axis", range(3))
+def test_mirrored_example_keeps_its_box_on_its_flaw(axis):
+    mirrored = spot(0).mirrored(axis)
+    x1, y1, x2, y2 = mirrored.flaws[0].xyxy.astype(int)
+    assert mirrored.pixels[y1:y2, x1:x2].min() > 130
 
 
-@pytest.mark.parametrize(
-    ("box", "message"),
-    [
-        (None, "a.png: has no label file"),
-        ([1, 2, "three", 4], "a.xml: object 1 has a bad corner"),
-        ([9, 2, 3, 4], "a.xml: object 1 needs"),
-        ([900, 2, 903, 4], "a.xml: object 1 lies outside"),
-    ],
-)
-def test_bad_label_is_named(tmp_path, box, message):
-    write_labelled(tmp_path / "a.png", band(), box or [1, 2, 3, 4])
-    if box is None:
-        (tmp_path / "a.xml").unlink()
-    with pytest.raises(InputError, match=message):
-        LabelledFolder(tmp_path, Polarity.VOIDS_BRIGHT)
+@pytest.mark.parametrize("arch", [Arch.FLAWNET, Arch.X_YOLOV5S, Arch.AFD_YOLOV10])
+def test_network_learns_a_plain_flaw_and_finds_it_on_openvino(arch, tmp_path):
+    model, history = loop.train(job_for(arch, epochs=90), "cpu", tmp_path / "state")
+    new = spot(99)
+    best = next(iter(Detector(OpenVinoEngine(model), model.card).detect(new.pixels).indications))
+    assert best.score >= model.card.review_score
+    assert best.xyxy == pytest.approx(new.flaws[0].xyxy, abs=4)
+    assert history.losses[-1][1] < history.losses[0][1]
 
 
-def test_centre_hits_count_a_flaw_once():
-    flaws = [Flaw.from_box("a", np.float32([x, 0, x + 10, 10])) for x in (0, 20, 40)]
-    boxes = np.float32([[4, 4, 6, 6], [3, 3, 6, 6], [24, 4, 26, 6]])
-    found = Indications(np.array(["a"] * 3), np.float32([0.9, 0.8, 0.7]), boxes)
-    hits = CentreHits.match([(found, flaws)])
-    assert hits.average_precision == pytest.approx((1 + 2 / 3) / 3)
-    assert (hits.recall(0.75), hits.false_calls(0.75)) == (1 / 3, 1)
+@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
+def test_run_goes_on_from_its_checkpoint_and_no_other_does(tmp_path, monkeypatch, optimiser):
+    job, save, states = (
+        job_for(Arch.FLAWNET, 8, Preset(batch=8, optimiser=optimiser)),
+        loop.save_checkpoint,
+        [],
+    )
+
+    def save_and_die(path, history, network, optimiser):
+        save(path, history, network, optimiser)
+        if history.share >= 0.5:
+            states.append((network.state_dict(), optimiser.state_dict()["state"]))
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "save_checkpoint", save_and_die)
+        with pytest.raises(KeyboardInterrupt):
+            loop.train(job, "cpu", tmp_path / "state")
+    with pytest.raises(InputError, match="other data or options"):
+        loop.train(dataclasses.replace(job, epochs=9), "cpu", tmp_path / "state")
+
+    step, steps = loop._step, []
+
+    def check_and_step(network, objective, optimiser, batch):
+        if not steps:
+            torch.testing.assert_close(
+                (network.state_dict(), optimiser.state_dict()["state"]), states[0]
+            )
+        steps.append(None)
+        return step(network, objective, optimiser, batch)
+
+    monkeypatch.setattr(loop, "_step", check_and_step)
+    assert loop.train(job, "cpu", tmp_path / "state")[1].images == 8 * 18
+    assert len(steps) == 9
+
+
+def test_fine_tuning_keeps_all_but_the_layer_that_names_classes(weld):
+    network, _ = job_for(Arch.FLAWNET, 1, start=weld).prepare()
+    theirs = to_network(weld).state_dict()
+    changed = [key for key, value in network.state_dict().items() if not value.equal(theirs[key])]
+    assert changed == ["body.head.weight", "body.head.bias"]
+
+
+@pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.name)
+def test_preset_loads_and_gives_crops(path):
+    material = job_for(Arch.FLAWNET, 1, Preset.load(path)).material
+    rng, shape = np.random.default_rng(0), (material.side,) * 2
+    assert all(material.examples.draw(rng, shape).pixels.shape == shape for _ in range(20))
 
 
 def test_model_survives_its_file(weld, tmp_path):

@@ -1,69 +1,77 @@
 """`flawgate train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
-from adapters.cli.options import DeviceOption, JsonOption, PolarityOption
-from detector.choices import Device, Polarity
+from adapters.cli.options import DeviceOption, JsonOption, PolarityOption, UnlabelledOption
+from detector.choices import Arch, Device, Modification, Polarity
 from detector.errors import InputError
 
 _SIMULATED = "simulated:weld"
-_POOR_RECALL = 0.5
+_USUAL_MINUTES = 10
 
 
 def train(
-    data: Annotated[
-        str, Argument(help=f"A folder of images with Pascal VOC labels, or {_SIMULATED}.")
-    ],
+    data: Annotated[str, Argument(help=f"A folder of labelled images, or {_SIMULATED}.")],
     out: Annotated[Path, Option(help="The model file to write.")],
-    arch: Annotated[Literal["flawnet"], Option(help="The network.")] = "flawnet",
-    minutes: Annotated[float, Option(min=0.01, max=10_000, help="How long to train.")] = 10,
+    arch: Annotated[
+        Arch | None, Option(help="The network. By default flawnet, or that of --from.")
+    ] = None,
+    add: Annotated[
+        list[Modification] | None, Option("--with", help="Switch a paper's modification on.")
+    ] = None,
+    remove: Annotated[
+        list[Modification] | None, Option("--without", help="Switch one off.")
+    ] = None,
+    start: Annotated[str | None, Option("--from", help="A model to fine-tune.")] = None,
+    minutes: Annotated[
+        float | None,
+        Option(min=0.01, help=f"How long to train; {_USUAL_MINUTES} if no limit is set."),
+    ] = None,
+    epochs: Annotated[float | None, Option(min=0.01, help="How many epochs, at most.")] = None,
+    preset: Annotated[
+        Path | None, Option(help="A TOML file of optimiser, window and augmentation settings.")
+    ] = None,
+    hold_out: Annotated[
+        float, Option(min=0, max=0.5, help="Share to validate on, where DATA has no val folder.")
+    ] = 0.1,
+    unlabelled_are_sound: UnlabelledOption = False,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
     device: DeviceOption = Device.AUTO,
-    seed: Annotated[int, Option(min=0, help="Sets the first weights and the examples.")] = 0,
+    seed: Annotated[int, Option(min=0, help="Sets the split, first weights and examples.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Train a model from scratch.
+    """Train a model. After a kill, the same command goes on where it was.
 
     Example: flawgate train labelled/ --out my.flawgate --minutes 10
     """
-    import logging
-    import tempfile
-
-    from detector.data.folder import LabelledFolder
+    from adapters.cli.workbench import check_writable, choose_architecture, run_job
+    from detector.data.dataset import load_items
+    from detector.models.model import Model
     from detector.runtime.select import resolve
-    from detector.synthesis.simulator import WeldSimulator
+    from detector.training.preset import Preset
 
-    if out.exists():
-        raise InputError(f"{out}: exists already; remove it, or choose another name")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out.parent).close()  # fail now, and not after the training
-    examples = WeldSimulator() if data == _SIMULATED else LabelledFolder(Path(data), polarity)
-    device = resolve(device)
+    if out.suffix.lower() == ".onnx":
+        raise InputError(f"{out}: train writes a .flawgate file; flawgate export makes ONNX of it")
+    check_writable(out)
+    origin = Model.load(start) if start else None
+    architecture = choose_architecture(arch, origin, add or [], remove or [])
+    how, device = Preset.load(preset) if preset else Preset(), resolve(device)
+    if minutes is None and epochs is None:
+        minutes, epochs = (None, how.epochs) if how.epochs else (_USUAL_MINUTES, None)
 
-    from detector.training import loop
+    from detector.training.job import Job, Material
 
-    logger = logging.getLogger(__name__)
-    logger.info("training %s on %s: %s", arch, examples.description, ", ".join(examples.classes))
-    told = 0
-
-    def report(progress: loop.Progress) -> None:
-        nonlocal told
-        if (percent := int(progress.share * 20) * 5) > told:
-            told = percent
-            logger.info("%3d%%  %d images, loss %.2f", percent, progress.images, progress.loss)
-
-    model = loop.train(examples, minutes=minutes, device=device, seed=seed, report=report)
-    model.save(out)
-    figures = model.card.training
-    if figures["recall"] < _POOR_RECALL:
-        logger.warning("this model misses most flaws of its own training data; train for longer")
-    if as_json:
-        print(model.card.model_dump_json())
+    if data == _SIMULATED:
+        material = Material.simulated(how, seed)
     else:
-        print(
-            f"Wrote {out}. On fresh crops of its training data it finds {figures['recall']:.0%} "
-            f"of the flaws, with {figures['false_calls']:.2f} false calls a crop."
-        )
+        items = load_items(Path(data), polarity, unlabelled_are_sound=unlabelled_are_sound)
+        material = Material.labelled(Path(data).resolve().name, items, how, hold_out, seed)
+    run_job(
+        Job(material, architecture, how, minutes, epochs, origin, seed),
+        device,
+        out,
+        as_json=as_json,
+    )

@@ -25,7 +25,7 @@ class Targets(NamedTuple):
     """How wrong it is to report a flaw: 1 on sound metal, falling to 0 towards a flaw."""
 
 
-def encode(example: Example, classes: Sequence[str]) -> Targets:
+def assign_cells(example: Example, classes: Sequence[str]) -> Targets:
     """Assign each flaw to the cells around its anchors. Smaller flaws win a shared cell."""
     height, width = (side // STRIDE for side in example.pixels.shape)
     output = np.zeros((heatmap.CLASSES.start + len(classes), height, width), np.float32)

@@ -1,0 +1,98 @@
+"""A folder of labelled images, in whichever format and arrangement it comes."""
+
+import re
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from detector.choices import Polarity, Split
+from detector.data.formats.box import Box, read_text
+from detector.data.formats.coco import CocoLabels
+from detector.data.formats.gdxray import GdxrayLabels
+from detector.data.formats.voc import read_voc
+from detector.data.formats.yolo import YoloLabels
+from detector.errors import InputError, InspectionError
+from detector.images import read_image, require_images
+from detector.labels import Example
+
+_SPLIT_WORDS = {
+    Split.TRAIN: re.compile(r"(^|[_ -])train(ing)?\d*$", re.IGNORECASE),
+    Split.VAL: re.compile(r"(^|[_ -])val(id|idation)?\d*$", re.IGNORECASE),
+    Split.TEST: re.compile(r"(^|[_ -])test(ing)?\d*$", re.IGNORECASE),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One labelled image, in memory."""
+
+    name: str
+    """Its path inside the folder."""
+    example: Example
+    split: Split | None
+    """The split that the folder's own arrangement puts it in."""
+
+
+def load_items(
+    folder: Path,
+    polarity: Polarity = Polarity.VOIDS_BRIGHT,
+    *,
+    unlabelled_are_sound: bool = False,
+    only: Split | None = None,
+) -> list[Item]:
+    """Read a folder's images and labels, or `only` one split of it if it has that one."""
+    paths = require_images(folder)
+    coco = CocoLabels(folder, paths)
+    readers = coco, GdxrayLabels(), read_voc, YoloLabels()
+    listed, splits = _image_sets(folder), {}
+    for path in paths:
+        names = list(path.relative_to(folder).parts[:-1])
+        names += [coco.file_of[path].stem] if path in coco.file_of else []
+        splits[path] = listed.get(path.stem) or _split_named(names)
+    if only and only in splits.values():
+        paths = [path for path in paths if splits[path] is only]
+
+    labels: dict[Path, list[Box] | None] = {
+        path: next((boxes for read in readers if (boxes := read(path)) is not None), None)
+        for path in paths
+    }
+    if not unlabelled_are_sound and (bare := [p for p, boxes in labels.items() if boxes is None]):
+        raise InputError(
+            f"{bare[0]}: has no label in YOLO, COCO, Pascal VOC or GDXray form ({len(bare)} of "
+            f"{len(paths)} images have none); label or remove them, or if they show sound parts, "
+            "say so with --unlabelled-are-sound"
+        )
+
+    def load(path: Path) -> Item:
+        try:
+            pixels = read_image(path)
+        except InspectionError as error:
+            raise InputError(f"{path}: {error}") from error
+        flaws = [box.as_flaw(pixels.shape) for box in labels[path] or []]
+        example = Example(~pixels if polarity is Polarity.VOIDS_DARK else pixels, flaws)
+        return Item(path.relative_to(folder).as_posix(), example, splits[path])
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(load, paths))
+
+
+def classes_of(items: Iterable[Item]) -> tuple[str, ...]:
+    """List the classes that are labelled, by name."""
+    return tuple(sorted({flaw.name for item in items for flaw in item.example.flaws}))
+
+
+def _split_named(names: Sequence[str]) -> Split | None:
+    matches = (s for name in names for s, word in _SPLIT_WORDS.items() if word.search(name))
+    return next(matches, None)
+
+
+def _image_sets(folder: Path) -> dict[str, Split]:
+    """Read Pascal VOC's own lists of which image is in which split."""
+    lists = {split: folder / f"ImageSets/Main/{split}.txt" for split in Split}
+    return {
+        stem.strip(): split
+        for split, path in lists.items()
+        if path.is_file()
+        for stem in read_text(path).splitlines()
+    }

@@ -1,0 +1,1 @@
+"""Judging a model against labels: the measures, and the report that shows them."""

@@ -1,0 +1,110 @@
+"""How a frame is shown to a network: whole, in overlapping windows, or resized."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from detector.arrays import Pixels, Shape
+from detector.grouping import enclosing, groups_of, overlaps
+from detector.indications import Indications
+from detector.models.card import ALIGN, Card
+
+_OVERLAP = 0.25
+_SAME_FLAW_IOU = 0.4
+_FOREIGN_PADDING = 114  # of 255; the grey that YOLO models from elsewhere are trained with
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The windows through which frames of one shape are seen."""
+
+    card: Card
+    frame_shape: Shape
+    scaled_shape: Shape
+    seen_shape: Shape
+    """How much of the scaled frame each window holds."""
+    window_shape: Shape
+    origins_xy: tuple[tuple[int, int], ...]
+    inset_xy: tuple[int, int] = (0, 0)
+    """Where in its window that begins."""
+
+    @classmethod
+    def plan(cls, card: Card, shape: Shape) -> Self:
+        """Lay windows over a frame, as the card asks."""
+        most, scaled = card.window or shape, shape
+        if card.fit == "resize":
+            scale = min(most[0] / shape[0], most[1] / shape[1])
+            scaled = max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+        height, width = seen = min(scaled[0], most[0]), min(scaled[1], most[1])
+        lefts, tops = _starts(scaled[1], width), _starts(scaled[0], height)
+        origins = tuple(itertools.product(lefts, tops))
+        if card.architecture is None:
+            inset = (most[1] - width) // 2, (most[0] - height) // 2
+            return cls(card, shape, scaled, seen, most, origins, inset)
+        window = height + -height % ALIGN, width + -width % ALIGN
+        return cls(card, shape, scaled, seen, window, origins)
+
+    def stage(self, frame: Pixels, windows: NDArray[Any]) -> None:
+        """Copy a frame into its windows."""
+        values: NDArray[Any] = frame
+        foreign = self.card.architecture is None
+        if foreign and frame.dtype != np.uint8:
+            # Such a model knows only pictures that fill their range. Floats keep the fine steps.
+            values = (frame - frame.min()) * np.float32(255 / max(1, int(np.ptp(frame))))
+        if self.scaled_shape != self.frame_shape:
+            values = cv2.resize(values, self.scaled_shape[::-1])
+        (height, width), (left, top) = self.seen_shape, self.inset_xy
+        for (x, y), window in zip(self.origins_xy, windows, strict=True):
+            seen = values[y : y + height, x : x + width]
+            padded = self.window_shape != self.seen_shape
+            if padded and self.card.padding == "flat":
+                window[:] = _FOREIGN_PADDING if foreign else round(seen[::4, ::4].mean())
+            window[top : top + height, left : left + width] = seen
+            if padded and self.card.padding == "mirror":
+                window[:height, width:] = seen[:, ::-1][:, : window.shape[1] - width]
+                window[height:] = window[height - 1 :: -1][: len(window) - height]
+        if foreign:
+            windows /= 255
+
+    def merge(self, found: Sequence[Indications]) -> Indications:
+        """Bring the windows' indications into the frame's own pixels, highest score first."""
+        if not any(map(len, found)):
+            return Indications()
+        inset, limit = self.inset_xy * 2, self.seen_shape[::-1] * 2
+        placed = [
+            replace(one, xyxy=((one.xyxy - inset).clip(0, limit) + origin * 2).astype(np.float32))
+            for one, origin in zip(found, self.origins_xy, strict=True)
+        ]
+        whole = placed[0] if len(placed) == 1 else self._join_seams(placed)
+        whole = whole[np.argsort(-whole.scores, kind="stable")]
+        scale = np.divide(self.frame_shape[::-1] * 2, self.scaled_shape[::-1] * 2, dtype=np.float32)
+        return replace(whole, xyxy=whole.xyxy * scale)
+
+    def _join_seams(self, placed: list[Indications]) -> Indications:
+        """Join boxes that agree on the ground which their windows share: doubles, and cut flaws."""
+        starts = np.cumsum([0, *map(len, placed)])
+        links = [np.empty((2, 0), np.intp)]
+        for a, b in itertools.combinations(np.flatnonzero(np.diff(starts)), 2):
+            corners = np.array([self.origins_xy[a], self.origins_xy[b]])
+            low, high = corners.max(axis=0), corners.min(axis=0) + self.seen_shape[::-1]
+            if (low < high).all():
+                shared = [placed[n].xyxy.clip(np.tile(low, 2), np.tile(high, 2)) for n in (a, b)]
+                same = overlaps(*shared) > _SAME_FLAW_IOU
+                pairs = np.array(np.nonzero(same & (placed[a].names[:, None] == placed[b].names)))
+                links.append(pairs + starts[[a, b], None])
+        every = Indications.join(placed)
+        order = np.argsort(-every.scores, kind="stable")
+        every = every[order]
+        best, groups = groups_of(len(every), *np.argsort(order)[np.hstack(links)])
+        return replace(every[best], xyxy=enclosing(every.xyxy, every.scores, best, groups))
+
+
+def _starts(length: int, window: int) -> list[int]:
+    count = 1 + math.ceil((length - window) / (window * (1 - _OVERLAP)))
+    return [round(n * (length - window) / max(1, count - 1)) for n in range(count)]

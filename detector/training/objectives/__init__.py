@@ -1,0 +1,1 @@
+"""What each family of networks is asked to say, and its loss."""

@@ -1,0 +1,22 @@
+"""Where a model's review and reject scores come from."""
+
+import numpy as np
+
+from detector.evaluation.matching import Ranking
+from detector.indications import SCORE_FLOOR
+
+_SURE_PRECISION = 0.95
+_HIGHEST_REVIEW, _HIGHEST_REJECT = 0.5, 0.8
+
+
+def choose_thresholds(ranking: Ranking) -> tuple[float, float]:
+    """Review from the score with the best F1, and reject from where 19 calls in 20 are right.
+
+    Both are capped, since a network is surer of its training images than it will be of new ones.
+    """
+    if not ranking.hits.any():
+        return SCORE_FLOOR, _HIGHEST_REJECT
+    f1 = ranking.hits.cumsum() / (ranking.flaws + np.arange(1, len(ranking.hits) + 1))
+    review = np.clip(ranking.scores[f1.argmax()], SCORE_FLOOR, _HIGHEST_REVIEW)
+    sure = ranking.scores[ranking.precisions >= _SURE_PRECISION].min(initial=_HIGHEST_REJECT)
+    return round(float(review), 2), round(float(max(review, sure)), 2)
