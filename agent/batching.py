@@ -70,8 +70,10 @@ class FrameQueue:
             self._changed.notify_all()
             return batch
 
-    def close(self) -> None:
-        """Say that no more will come."""
+    def close(self, *, discard: bool = False) -> None:
+        """Say that no more will come, and whether what still waits is given up."""
         with self._changed:
+            if discard:
+                self._jobs.clear()
             self._closed = True
             self._changed.notify_all()

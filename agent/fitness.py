@@ -7,28 +7,30 @@ from agent.verdicts import Cause, Reason
 from detector.arrays import Pixels
 from detector.indications import Detection
 
-_REVERSED_SCORE = 0.7
+_REVERSED_SCORE = 0.75
 _GRID = 8  # blocks a side
 _SAMPLES = 12  # pixels a side that are read from each block
 
 
-def unfitness(pixels: Pixels, detection: Detection, *, found: bool) -> Reason | None:
-    """Say why a frame cannot be judged. `found` tells whether it shows an indication."""
+def unfitness(pixels: Pixels, detection: Detection, *, condemned: bool) -> Reason | None:
+    """Say why a frame cannot be judged. `condemned` tells whether it already breaks a rule."""
     if detection.reversed_score >= _REVERSED_SCORE:
         return Reason(
             Cause.WRONG_POLARITY,
             "the frame shows a flaw of the opposite polarity "
             f"(score {detection.reversed_score:.2f}); check the polarity setting",
         )
-    if not found and _is_blank(pixels):
+    if not condemned and _is_blank(pixels):
         return Reason(Cause.FRAME_BLANK, "the frame is blank; check the tube and the part")
     return None
 
 
 def _is_blank(pixels: Pixels) -> bool:
-    """Whether no region differs from another by more than the noise of one pixel."""
+    """Whether the regions differ by no more than the noise of one pixel."""
     grid = min(_GRID, min(pixels.shape) // _SAMPLES)
     side = grid * _SAMPLES
     sample = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_NEAREST).astype(np.float32)
     blocks = cv2.resize(sample, (grid, grid), interpolation=cv2.INTER_AREA)
-    return bool(np.ptp(blocks) <= np.abs(np.diff(sample)).mean())
+    # The extremes are left out, so that a cluster of bad pixels does not pass for a part.
+    low, high = np.sort(blocks, axis=None)[[blocks.size // 16, -1 - blocks.size // 16]]
+    return bool(high - low <= np.abs(np.diff(sample)).mean())

@@ -5,7 +5,7 @@ Every time here is in seconds on `time.monotonic`.
 
 from dataclasses import dataclass
 
-from agent.verdicts import Reason
+from agent.verdicts import Cause, Reason
 from detector.arrays import Pixels
 
 
@@ -61,3 +61,8 @@ class Trigger:
     """No further view of this part will be triggered."""
     refusal: Reason | None = None
     """Why the part must fault whatever its frames show."""
+
+    @property
+    def aborts(self) -> bool:
+        """Whether the PLC gives the part up."""
+        return self.refusal is not None and self.refusal.cause is Cause.ABORTED

@@ -1,6 +1,5 @@
 """The inference thread: it makes every call to the engine, and keeps both slots busy."""
 
-import logging
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -10,12 +9,12 @@ from agent.fitness import unfitness
 from agent.parts import Ticket
 from agent.rules.judge import Judge
 from agent.verdicts import Cause, Reason, ViewResult
+from detector.errors import InputError
 from detector.indications import Detection, Indications
 from detector.runtime.detector import Detector
 
-logger = logging.getLogger(__name__)
-
 _IDLE_S = 0.1
+_FAILURES_IN_A_ROW = 5  # an error on a GPU often lasts until the process ends
 
 Results = list[tuple[Ticket, ViewResult]]
 
@@ -31,6 +30,7 @@ class Inference:
     def run(self, queue: FrameQueue, deliver: Callable[[Results], None]) -> None:
         """Work until the queue is finished."""
         in_flight: deque[tuple[list[Job], float]] = deque()
+        failures = 0
         while in_flight or not queue.finished:
             self.moved_at = time.monotonic()
             jobs = self._next_batch(queue, 0 if in_flight else _IDLE_S)
@@ -42,9 +42,12 @@ class Inference:
                 elif in_flight:
                     jobs, started_at = in_flight.popleft()
                     deliver(self._results(jobs, self.detector.collect(), started_at))
+                    failures = 0
             except Exception as error:
-                logger.exception("inference failed")
                 deliver(self._results(jobs, [error] * len(jobs), started_at))
+                if (failures := failures + 1) == _FAILURES_IN_A_ROW:
+                    name = self.detector.engine.name
+                    raise InputError(f"{name} failed {failures} times in a row: {error}") from error
 
     def _next_batch(self, queue: FrameQueue, timeout_s: float) -> list[Job]:
         if not self.detector.has_free_slot:
@@ -79,5 +82,5 @@ class Inference:
             return Reason(Cause.INFERENCE_FAILED, f"inference failed: {output}"), Indications()
         found = output.indications
         notable = self.judge.notable(found)
-        fault = unfitness(job.frame.pixels, output, found=bool(notable.any()))
+        fault = unfitness(job.frame.pixels, output, condemned=bool(self.judge(found)))
         return fault, found[notable | (found.scores >= self._min_score)]

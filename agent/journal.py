@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import time
 from functools import partial
 
 from agent.ports import LogError, VerdictLog
@@ -13,6 +15,7 @@ logger = logging.getLogger(__name__)
 _MAX_BACKLOG = 100_000
 _MAX_COMMIT = 500
 _RETRY_S = 0.25
+_OVERDUE_S = 1.0
 
 
 class Journal:
@@ -24,8 +27,18 @@ class Journal:
         self._waiting: dict[str, asyncio.Future[str | None]] = {}
         self._work, self._room, self.flushed = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._update()
-        self.failure: str | None = None
-        """Why the last commit failed, until one succeeds."""
+        self._failure: str | None = None
+        self._began_at = math.inf
+
+    @property
+    def is_down(self) -> bool:
+        """Whether the last commit failed, or the present one is overdue."""
+        return self._failure is not None or time.monotonic() - self._began_at > _OVERDUE_S
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the backlog is at its bound."""
+        return not self._room.is_set()
 
     def add(self, entry: Entry) -> asyncio.Future[str | None]:
         """Queue an entry. The future gives None once it is committed, or the first failure."""
@@ -39,27 +52,30 @@ class Journal:
         await self._room.wait()
 
     async def run(self) -> None:
-        """Commit until cancelled, and then set aside whatever is left."""
-        try:
-            while await self._work.wait():
-                await self._commit(self._backlog[:_MAX_COMMIT])
-        finally:
-            if self._backlog:
-                self._log.set_aside(self._backlog)
+        """Commit until cancelled."""
+        while await self._work.wait():
+            self._began_at = time.monotonic()
+            await self._commit(self._backlog[:_MAX_COMMIT])
+            self._began_at = math.inf
+
+    def close(self) -> None:
+        """Set aside whatever is left."""
+        if self._backlog:
+            self._log.set_aside(self._backlog)
 
     async def _commit(self, entries: list[Entry]) -> None:
         try:
             await on_thread("log", partial(self._log.append, entries))
         except LogError as error:
-            if self.failure is None:
+            if self._failure is None:
                 logger.error("the log is down, and verdicts are kept until it returns: %s", error)
-            self.failure = str(error)
+            self._failure = str(error)
             self._tell(list(self._waiting))
             await asyncio.sleep(_RETRY_S)
             return
-        if self.failure is not None:
+        if self._failure is not None:
             logger.info("the log is back")
-        self.failure = None
+        self._failure = None
         del self._backlog[: len(entries)]
         self._update()
         self._tell([entry.id for entry in entries])
@@ -67,7 +83,7 @@ class Journal:
     def _tell(self, entry_ids: list[str]) -> None:
         for entry_id in entry_ids:
             if (future := self._waiting.pop(entry_id, None)) and not future.done():
-                future.set_result(self.failure)
+                future.set_result(self._failure)
 
     def _update(self) -> None:
         size = len(self._backlog)

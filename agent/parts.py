@@ -26,6 +26,7 @@ class _Part:
     results: dict[str, ViewResult] = field(default_factory=dict)
     faults: list[Reason] = field(default_factory=list)
     closed_at: float | None = None
+    """When its verdict fell, or when the PLC last spoke of it after that."""
     verdict_id: str | None = None
 
 
@@ -71,6 +72,14 @@ class Parts:
         part = self._latest.get(trigger.part_id)
         if part is None or self._starts_anew(part, trigger, now):
             part = self._reopen(part, trigger, now)
+        # A frame may have opened the part before a slow link brought its trigger.
+        part.deadline = min(part.deadline, trigger.at + self._deadline_s)
+        if part.closed_at is not None:
+            part.closed_at = now
+            if trigger.aborts:
+                self._emit(
+                    Event(EventKind.ABORTED, part.verdict_id, f'the PLC aborted "{part.id}"')
+                )
         part.triggers.setdefault(trigger.view, trigger.sequence)
         part.ended = trigger.last or part.triggers.keys() >= set(self._views)
         if trigger.view in part.arrivals:
@@ -113,11 +122,16 @@ class Parts:
 
     def _starts_anew(self, part: _Part, trigger: Trigger, now: float) -> bool:
         """Tell a new part with a known id from a further view of the same one."""
-        if not part.triggers:
-            return part.closed_at is not None and now - part.closed_at >= REUSE_AFTER_S
-        if trigger.refusal and trigger.refusal.cause is Cause.ABORTED:
-            return False
+        if not part.triggers or trigger.aborts:
+            return self._is_past(part, now)
         return part.ended or trigger.view in part.triggers
+
+    def _is_past(self, part: _Part, now: float) -> bool:
+        """Whether a part left so long ago that its id can only mean a new inspection."""
+        if part.closed_at is None:
+            return False
+        complete = part.arrivals.keys() >= set(self._views)
+        return now - max(part.closed_at, -math.inf if complete else part.deadline) >= REUSE_AFTER_S
 
     def _reopen(self, earlier: _Part | None, trigger: Trigger, now: float) -> _Part:
         repeated = Reason(
@@ -143,7 +157,7 @@ class Parts:
     def _arrive(self, address: Address, at: float, now: float) -> Ticket | None:
         view = address.view or (self._views[0] if len(self._views) == 1 else "")
         part = self._latest.get(address.part_id)
-        if part is None or (not self._triggered and self._has_had(part, view)):
+        if part is None or self._is_past(part, now) or self._has_had(part, view):
             part = self._begin(address.part_id, at)
         repeated = view in part.arrivals
         part.arrivals[view] = at
@@ -161,7 +175,9 @@ class Parts:
         return Ticket(part, view) if part in self._open and not part.faults else None
 
     def _has_had(self, part: _Part, view: str) -> bool:
-        """Whether a frame is more than this inspection can use, and so begins the next."""
+        """Whether, with no PLC, a frame is more than this inspection can use."""
+        if self._triggered:
+            return False
         complete = part.arrivals.keys() >= set(self._views)
         return complete or (part not in self._open and view in part.arrivals)
 

@@ -66,6 +66,7 @@ class Pipeline:
         self._queue, self._journal = FrameQueue(plan.queue_bytes), Journal(log)
         self._tasks = asyncio.TaskGroup()
         self._dispatches: set[asyncio.Task[None]] = set()
+        self._errors: list[Exception] = []
         self._stopping, self._stop_source = asyncio.Event(), threading.Event()
 
     def stop(self) -> None:
@@ -73,25 +74,24 @@ class Pipeline:
         self._stopping.set()
 
     async def run(self) -> None:
-        """Inspect until the source ends or `stop` is called."""
-        if shape := self._plan.warm_up_shape:
-            await on_thread("inference", partial(self._inference.detector.warm_up, shape))
-        self._inference.moved_at = time.monotonic()
+        """Inspect until the source ends or `stop` is called. An error stops it just as cleanly."""
         try:
-            async with self._tasks as tasks:
-                background = [tasks.create_task(self._journal.run())]
-                background.append(tasks.create_task(self._watch()))
-                if self._plc:
-                    background.append(tasks.create_task(self._plc.serve(self)))
-                inferring = tasks.create_task(self._infer())
-                acquiring = tasks.create_task(self._acquire(inferring))
-                await self._stopping.wait()
-                await self._wind_down(acquiring, inferring)
-                for task in (*background, acquiring, inferring):
-                    task.cancel()
+            async with self._tasks:
+                if await self._warm_up():
+                    background = [self._start(self._journal.run()), self._start(self._watch())]
+                    background += [self._start(self._plc.serve(self))] if self._plc else []
+                    inferring = self._start(self._infer())
+                    acquiring = self._start(self._acquire(inferring))
+                    await self._stopping.wait()
+                    await self._wind_down(acquiring, inferring)
+                    for task in (*background, acquiring, inferring):
+                        task.cancel()
         finally:
             self._stop_source.set()
-            self._queue.close()
+            self._queue.close(discard=True)
+            self._journal.close()
+        if self._errors:
+            raise self._errors[0]
 
     def status(self) -> Status:
         """Say whether another part may come, and if not, why."""
@@ -99,7 +99,7 @@ class Pipeline:
         obstacles = {
             Cause.STOPPED: self._stopping.is_set(),
             Cause.ENGINE_STALLED: silence_s > max(self._deadline_s, _LEAST_STALL_S),
-            Cause.LOG_DOWN: self._journal.failure is not None,
+            Cause.LOG_DOWN: self._journal.is_down,
             Cause.SOURCE_DOWN: not self._source.connected,
             Cause.OVERLOAD: self._source.live and self._queue.fill >= _BUSY_FILL,
         }
@@ -107,6 +107,8 @@ class Pipeline:
 
     def trigger(self, trigger: Trigger) -> None:
         """Take a trigger from the PLC."""
+        if self._journal.is_full:
+            return  # ready fell long ago; with no result, the PLC diverts the part
         self._parts.trigger(trigger, time.monotonic())
         if self._queue.finished:
             self._parts.abandon(_STOPPED, time.monotonic())
@@ -114,6 +116,29 @@ class Pipeline:
     def report(self, gap: Gap) -> None:
         """Record a loss."""
         self._parts.gap(gap, time.monotonic())
+
+    def _start(self, work: Awaitable[None]) -> asyncio.Task[None]:
+        """Run a task whose failure stops the line in order, so that open parts get a verdict."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception as error:  # noqa: BLE001 - `run` raises it
+                self._errors.append(error)
+                self.stop()
+
+        return self._tasks.create_task(guarded())
+
+    async def _warm_up(self) -> bool:
+        """Say whether the engine became ready before a stop."""
+        if shape := self._plan.warm_up_shape:
+            detector = self._inference.detector
+            warming = self._start(on_thread("inference", partial(detector.warm_up, shape)))
+            while not warming.done() and not self._stopping.is_set():
+                await asyncio.wait([warming], timeout=_TICK_S)
+            await _briefly(warming)
+        self._inference.moved_at = time.monotonic()
+        return not self._stopping.is_set()
 
     async def _acquire(self, inferring: asyncio.Task[None]) -> None:
         loop = asyncio.get_running_loop()
@@ -163,7 +188,7 @@ class Pipeline:
             logger.warning("%s", entry.detail)
             self._journal.add(entry)
             return
-        task = self._tasks.create_task(self._dispatch(entry))
+        task = self._start(self._dispatch(entry))
         self._dispatches.add(task)
         task.add_done_callback(self._dispatches.discard)
 
@@ -191,8 +216,10 @@ class Pipeline:
         await _briefly(open_parts())
         self._stop_source.set()
         await asyncio.wait(workers, timeout=_STOP_STEP_S)
-        self._queue.close()
+        self._queue.close(discard=True)
         self._parts.abandon(_STOPPED, time.monotonic())
+        # A process that ends with a thread inside the engine aborts.
+        await asyncio.wait(workers, timeout=_STOP_STEP_S)
         while self._dispatches:
             await asyncio.wait(self._dispatches)
         await _briefly(self._journal.flushed.wait())

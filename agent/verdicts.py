@@ -119,6 +119,8 @@ class EventKind(StrEnum):
     """It did not, and may or may not have read it."""
     WITHDRAWN = "withdrawn"
     """An accept could not be committed or sent in time, and is now a fault."""
+    ABORTED = "aborted"
+    """The PLC aborted the part after its verdict had fallen."""
     FRAME_DROPPED = "frame_dropped"
     """A frame came again, or after its part's verdict."""
 

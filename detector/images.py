@@ -1,10 +1,12 @@
 """Radiographs on disk: which files are images, their size limits, and the one reader."""
 
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import cv2
 import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
 from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
 from detector.arrays import Pixels
@@ -66,19 +68,30 @@ def read_image(path: Path) -> Pixels:
             check_size(header.height, header.width)
             if (pages := getattr(header, "n_frames", 1)) > 1:
                 raise InspectionError(f"holds {pages} pages; save one image a file")
-            tags = header.tag_v2 if isinstance(header, TiffImagePlugin.TiffImageFile) else {}
-            white_is_zero = tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _WHITE_IS_ZERO
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH)
+            pixels = _decode(path, header)
     except UnidentifiedImageError as error:
         raise InspectionError("is not a whole TIFF, PNG, JPEG or BMP image") from error
+    except InspectionError:
+        raise
     except Exception as error:
         # Decoders raise nearly anything on a damaged file.
-        raise InspectionError(getattr(error, "strerror", None) or str(error)) from error
+        problem = getattr(error, "strerror", None) or f"is damaged or cut short ({error})"
+        raise InspectionError(problem) from error
     if pixels is None:
         raise InspectionError("is damaged or cut short")
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InspectionError(f"has {pixels.dtype} pixels; save it as unsigned 8 or 16 bits")
-    # OpenCV follows this tag for 8-bit files only.
-    if white_is_zero and pixels.dtype == np.uint16:
-        pixels = cv2.bitwise_not(pixels)
-    return cast("Pixels", pixels)
+    return pixels
+
+
+def _decode(path: Path, header: Image.Image) -> NDArray[Any] | None:
+    """Use a decoder that fails on damage. OpenCV fills it in, in JPEG and in 8-bit TIFF."""
+    if header.format == "JPEG":
+        grey: NDArray[Any] = simplejpeg.decode_jpeg(path.read_bytes(), "gray", strict=True)
+        return grey[..., 0]
+    tags = header.tag_v2 if isinstance(header, TiffImagePlugin.TiffImageFile) else {}
+    if tags and max(tags.get(TiffImagePlugin.BITSPERSAMPLE, [1])) <= 8:
+        return np.array(header.convert("L"))
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH)
+    white_is_zero = tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _WHITE_IS_ZERO
+    return cv2.bitwise_not(pixels) if white_is_zero and pixels is not None else pixels

@@ -82,6 +82,7 @@ class Handshake:
         except LinkError as error:
             if self._outage is None:
                 logger.error("no link to the PLC, still trying: %s", error)
+            self._block = (self._written or self._block)._replace(valid=0)
             self._outage, self._written = str(error), None
             self._results.link_lost()
             self._transport.close()
@@ -142,8 +143,10 @@ class Handshake:
         """Write until the PLC holds all that there is to say."""
         self._refresh_state(line)
         while True:
-            now = time.monotonic()
-            self._block = self._results.next_block(self._block, self._seen.result_ack, now)
+            # On a new connection nothing is known of the PLC's words, so the flag is cleared first.
+            if self._written:
+                now = time.monotonic()
+                self._block = self._results.next_block(self._block, self._seen.result_ack, now)
             if self._block == self._written:
                 return
             await self._transport.write(to_words(self._block))

@@ -19,7 +19,7 @@ class ModbusSettings(Schema):
     """First register, counted from 0, of the block that the PLC writes."""
     write_to: int = Field(100, ge=0, le=65536 - WORDS)
     """First register of the block that Flawgate writes."""
-    poll_ms: float = Field(5, gt=0, le=1000)
+    poll_ms: float = Field(5, gt=0, le=50)
     """Pause between two reads. A verdict does not wait for it."""
     timeout_ms: float = Field(250, gt=0, le=10_000)
     """A request that is unanswered for this long drops the connection."""

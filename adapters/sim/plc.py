@@ -40,12 +40,13 @@ class Passage:
     """From the first trigger to the gate."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Tracked:
     part_id: bytes
     boot_id: int
     triggered_at: float
     passage: asyncio.Future[Passage]
+    aborted: bool = False
 
 
 class SimulatedPlc:
@@ -91,6 +92,8 @@ class SimulatedPlc:
     async def trigger(self, part_id: str, view: int, command: Command) -> None:
         """Trigger a view, and hold the signals until that is acknowledged or times out."""
         sequence, give_up_at = following(self.outputs.trigger), time.monotonic() + self._timeout_s
+        for part in self._tracked.values():
+            part.aborted |= command is Command.ABORT and part.part_id == part_id.encode()
         self.outputs = self.outputs._replace(
             boot_id=self.inputs.boot_id,
             command=command,
@@ -125,7 +128,8 @@ class SimulatedPlc:
 
     def _work_gate(self, sequence: int, verdict: VerdictCode, reason: int) -> None:
         part = self._tracked.pop(sequence)
-        gate = Gate.PASS if verdict is VerdictCode.ACCEPT and self._agent_alive else Gate.DIVERT
+        passes = verdict is VerdictCode.ACCEPT and self._agent_alive and not part.aborted
+        gate = Gate.PASS if passes else Gate.DIVERT
         latency_ms = 1000 * (time.monotonic() - part.triggered_at)
         if not part.passage.done():
             part.passage.set_result(Passage(gate, verdict, reason, latency_ms))

@@ -1,5 +1,6 @@
 """A ZeroMQ feed as a source."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from agent.frames import Duplicate, Frame, Gap
 from agent.sequence import SequenceCheck
 from agent.verdicts import Cause, Reason
 from detector.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _POLL_MS = 50
 _RETRY_SHOWS_WITHIN_S = 0.2
@@ -52,6 +55,8 @@ class ZeroMqSource:
             if kind == zmq.SUB:
                 socket.subscribe(b"")
             self._connect(socket)
+            sender = "PUB" if kind == zmq.SUB else "PUSH"
+            logger.info("looking for a %s sender at %s", sender, self._settings.address)
             poller = zmq.Poller()
             poller.register(socket, zmq.POLLIN)
             poller.register(monitor, zmq.POLLIN)

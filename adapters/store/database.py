@@ -19,6 +19,7 @@ _POSTGRESQL_LIMITS = {
     "connect_timeout": 3,
     "tcp_user_timeout": 5000,
     "keepalives_idle": 5,
+    "options": "-c lock_timeout=2000",
 }
 
 
@@ -31,7 +32,9 @@ def default_path(data_dir: Path) -> Path:
 def open_database(address: str | None, data_dir: Path) -> Iterator[Engine]:
     """Connect to a URL, or else to the data folder's own file, and bring the schema up to date."""
     try:
-        url = make_url(address or URL.create("sqlite", database=str(default_path(data_dir))))
+        url = make_url(
+            address or URL.create("sqlite", database=str(default_path(data_dir).absolute()))
+        )
     except (ArgumentError, ValueError) as error:
         raise InputError("database: is not a URL such as postgresql://user@host/name") from error
     engine = _engine(url)
@@ -68,8 +71,10 @@ def _engine(url: URL) -> Engine:
                 "database: PostgreSQL needs an extra; in Flawgate's folder run "
                 'pip install ".[postgresql]"'
             ) from error
-    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError("database: must be postgresql://user@host/name or sqlite:///file")
+    if url.drivername != "sqlite" or not Path(url.database or "").is_absolute():
+        raise InputError(
+            "database: must be postgresql://user@host/name or sqlite:////absolute/path"
+        )
     engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_S, "isolation_level": None})
     event.listen(engine, "connect", _make_durable)
     event.listen(engine, "begin", _begin)

@@ -12,7 +12,7 @@ import numpy as np
 
 from detector.arrays import FloatArray, IntArray
 from detector.errors import InspectionError
-from detector.indications import Indications
+from detector.indications import SCORE_FLOOR, Indications
 from detector.models.card import Card
 
 
@@ -32,17 +32,17 @@ def decode(output: FloatArray, card: Card, floor: float) -> Indications:
     """Read one window's output down to the score `floor`."""
     if problem := check_layout(card, output.shape):
         raise InspectionError(problem)
-    read = _read_final if card.layout == "end-to-end" else _read_candidates
-    xyxy, scores, classes = read(output, card, floor)
+    if card.layout == "end-to-end":
+        xyxy, scores, classes = _read_final(output, floor)
+    else:
+        xyxy, scores, classes = _read_candidates(output, card, floor)
     if (scores > 1).any() or (classes >= len(card.classes)).any() or (classes < 0).any():
         raise InspectionError("the output has scores or classes that its card does not allow")
     return Indications(np.array(card.classes)[classes], scores, xyxy)
 
 
-def _read_final(
-    output: FloatArray, card: Card, floor: float
-) -> tuple[FloatArray, FloatArray, IntArray]:
-    if len(output) and output[:, 4].min() >= card.review_score:
+def _read_final(output: FloatArray, floor: float) -> tuple[FloatArray, FloatArray, IntArray]:
+    if len(output) and output[:, 4].min() >= SCORE_FLOOR:
         raise InspectionError(f"all {len(output)} places of the output are taken, so some are lost")
     rows = output[output[:, 4] >= floor]
     if (rows[:, 5] % 1).any():

@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from detector.errors import InputError
 from detector.layers.contrast import LocalContrast
 from detector.layers.standardise import Standardise
 from detector.models.architecture import Architecture
@@ -33,6 +34,9 @@ def to_model(network: Network, card: Card, name: str) -> Model:
     weights = {key: value.contiguous() for key, value in network.state_dict().items()}
     # Half precision halves the file, and is as fine as either engine needs.
     weights = {key: value.half() if value.ndim == 4 else value for key, value in weights.items()}
+    # OpenVINO's ReLU turns NaN into 0, which would read as "nothing found".
+    if not all(value.isfinite().all() for value in weights.values()):
+        raise InputError("training diverged: the weights are not finite; give a lower rate")
     network.load_state_dict(weights)
     counts = torch.zeros(1, 1, 128, 160)
     front, body = _onnx(network.front, counts), _onnx(network.body, network.front(counts))

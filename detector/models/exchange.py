@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 from pydantic import ValidationError
@@ -36,6 +37,9 @@ def read_onnx(path: Path) -> tuple[Card, bytes]:
         raise InputError(f"{path}: damaged, or not an ONNX file") from error
     if any(map(onnx.external_data_helper.uses_external_data, model.graph.initializer)):
         raise InputError(f"{path}: keeps its weights in another file; export it as one")
+    weights = map(onnx.numpy_helper.to_array, model.graph.initializer)
+    if any(values.dtype.kind == "f" and np.isnan(values).any() for values in weights):
+        raise InputError(f"{path}: some of its weights are not numbers")
     own = {entry.key: entry.value for entry in model.metadata_props}.get(_CARD_KEY)
     card_path = path.with_suffix(".toml")
     try:

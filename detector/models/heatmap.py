@@ -1,9 +1,10 @@
 """Flawnet's output, and how it is read.
 
-Each 8x8 cell says whether it lies on a flaw, of what class, and gives a box. Neighbouring cells
-whose boxes agree are one indication, so nothing is ever suppressed. In a `chained-heatmap` a cell
-on a long flaw gives only the nearby piece, so a flaw of any length is found with no centre to find.
-That takes outlines to learn from; after boxes alone, every cell gives the whole flaw.
+Each 8x8 cell says whether it lies on a flaw, of what class, and gives a box. Cells are grouped, and
+nothing is ever suppressed. In a `heatmap` each gives the whole flaw and joins its highest
+neighbour, so every peak is one indication. In a `chained-heatmap`, which takes outlines to
+learn from, a cell on a long flaw gives only the nearby piece and joins the neighbours whose boxes
+agree. That finds a flaw of any length, with no centre to look for.
 """
 
 import math
@@ -27,16 +28,17 @@ LOG_SIZE = slice(4, 6)
 """Logarithm of the box's width and height, in cells."""
 CLASSES = slice(6, None)
 
-_FLOOR_LOGIT = math.log(SCORE_FLOOR / (1 - SCORE_FLOOR))
 _SLACK_PX = 3
 _AROUND = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1)])
 
 
-def decode(output: FloatArray, card: Card, shape: Shape) -> Detection:
+def decode(output: FloatArray, card: Card, shape: Shape, floor: float) -> Detection:
     """Read one window's output. `shape` is the part of the window that the frame fills."""
     output = output[:, : math.ceil(shape[0] / STRIDE), : math.ceil(shape[1] / STRIDE)]
     reversed_score = float(_sigmoid(output[REVERSED].max()))
-    rows, columns = _ridge(output[FLAW])
+    # Weaker cells would bridge flaws in a chained map, so there the floor is fixed.
+    chained = card.layout == "chained-heatmap"
+    rows, columns = _ridge(output[FLAW], SCORE_FLOOR if chained else floor)
     if not len(rows):
         return Detection(Indications(), reversed_score)
 
@@ -47,7 +49,9 @@ def decode(output: FloatArray, card: Card, shape: Shape) -> Detection:
     ) * STRIDE
     halves = np.exp(cells[:, LOG_SIZE].clip(-3, 9)) * (STRIDE / 2)
     boxes = np.hstack([centres - halves, centres + halves])
-    peaks, groups = groups_of(len(rows), *_links(rows, columns, centres, halves))
+    around = _neighbours(rows, columns)
+    links = _agreeing(around, centres, halves) if chained else (np.arange(len(rows)), around.min(1))
+    peaks, groups = groups_of(len(rows), *links)
 
     def weighted_mean(values: FloatArray) -> FloatArray:
         weights = (scores / scores[peaks][groups])[:, None] ** 4
@@ -55,7 +59,6 @@ def decode(output: FloatArray, card: Card, shape: Shape) -> Detection:
         np.add.at(sums, groups, np.hstack([weights, values * weights]))
         return np.array(sums[:, 1:] / sums[:, :1], np.float32)
 
-    chained = card.layout == "chained-heatmap"
     xyxy = enclosing(boxes, scores, peaks, groups) if chained else weighted_mean(boxes)
     names = np.array(card.classes)[weighted_mean(cells[:, CLASSES]).argmax(axis=1)]
     return Detection(Indications(names, scores[peaks], xyxy), reversed_score)
@@ -66,10 +69,10 @@ def _sigmoid(logits: FloatArray) -> FloatArray:
     return scores
 
 
-def _ridge(logits: FloatArray) -> tuple[IntArray, IntArray]:
+def _ridge(logits: FloatArray, floor: float) -> tuple[IntArray, IntArray]:
     """Find the cells above the floor that are not a neighbour's fringe, highest first."""
     height, width = logits.shape
-    rows, columns = np.divmod(np.flatnonzero(logits >= _FLOOR_LOGIT), width)
+    rows, columns = np.divmod(np.flatnonzero(logits >= math.log(floor / (1 - floor))), width)
     around = logits[
         (rows[:, None] + _AROUND[:, 0]).clip(0, height - 1),
         (columns[:, None] + _AROUND[:, 1]).clip(0, width - 1),
@@ -80,14 +83,19 @@ def _ridge(logits: FloatArray) -> tuple[IntArray, IntArray]:
     return rows[keep], columns[keep]
 
 
-def _links(
-    rows: IntArray, columns: IntArray, centres: FloatArray, halves: FloatArray
+def _neighbours(rows: IntArray, columns: IntArray) -> IntArray:
+    """List the nine cells around each cell. Where there is none, the cell stands in itself."""
+    own = np.arange(len(rows))
+    index = np.full((rows.max() + 3, columns.max() + 3), -1)
+    index[rows + 1, columns + 1] = own
+    around = index[rows[:, None] + 1 + _AROUND[:, 0], columns[:, None] + 1 + _AROUND[:, 1]]
+    return np.where(around < 0, own[:, None], around)
+
+
+def _agreeing(
+    around: IntArray, centres: FloatArray, halves: FloatArray
 ) -> tuple[IntArray, IntArray]:
     """Pair the neighbouring cells whose boxes agree."""
-    index = np.full((rows.max() + 3, columns.max() + 3), -1)
-    index[rows + 1, columns + 1] = np.arange(len(rows))
-    around = index[rows[:, None] + 1 + _AROUND[:4, 0], columns[:, None] + 1 + _AROUND[:4, 1]]
-    one, other = np.nonzero(around >= 0)[0], around[around >= 0]
-    reach = np.maximum(halves[one], halves[other]) + _SLACK_PX
-    agree = (np.abs(centres[one] - centres[other]) <= reach).all(axis=1)
-    return one[agree], other[agree]
+    reach = np.maximum(halves[:, None], halves[around]) + _SLACK_PX
+    agree = (np.abs(centres[:, None] - centres[around]) <= reach).all(axis=2)
+    return np.nonzero(agree)[0], around[agree]

@@ -117,8 +117,10 @@ class _Head(nn.Module):
         self.sides, self.classes = nn.ModuleList(), nn.ModuleList()
         for width, stride in zip(_WIDTHS, STRIDES, strict=True):
             sides, logits = nn.Conv2d(64, 4 * BINS, 1), nn.Conv2d(hidden, classes, 1)
-            assert logits.bias is not None
-            nn.init.constant_(logits.bias, math.log(stride**2 / 80_000 / classes))
+            assert sides.bias is not None and logits.bias is not None  # noqa: PT018
+            # Boxes start four cells wide, so that each level is first given flaws of its own size.
+            sides.bias.data = (-0.4 * torch.arange(BINS)).repeat(4)
+            nn.init.constant_(logits.bias, math.log(stride**2 / 30_000 / classes))
             self.sides.append(nn.Sequential(Conv(width, 64, 3), Conv(64, 64, 3), sides))
             light = depthwise(width), Conv(width, hidden), depthwise(hidden), Conv(hidden, hidden)
             self.classes.append(nn.Sequential(*light, logits))

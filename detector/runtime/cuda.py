@@ -1,6 +1,5 @@
 """The CUDA engine: resident weights, and two pinned slots so that uploads hide behind compute."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -9,12 +8,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from detector.arrays import FloatArray
+from detector.errors import InputError
 from detector.layers.conv import Conv
 from detector.models.convert import to_network
 from detector.models.model import Model
 from detector.runtime.engine import SLOTS, Size, batch_limit
 
-_SHAPES_KEPT = 4
+# Destroying a graph frees a workspace that the others on its stream still use. So the first sizes
+# keep their graphs for good, and any further size runs the same kernels without one.
+_CAPTURED_SIZES = 4
 
 
 class CudaEngine:
@@ -24,19 +26,27 @@ class CudaEngine:
     precision = "f16"
 
     def __init__(self, model: Model) -> None:
-        self.hardware = torch.cuda.get_device_name()
         network = to_network(model)
         for block in list(network.body.modules()):
             if isinstance(block, Conv):
                 block.fold_norm()
-        self._front = network.front.cuda()
-        self._body = network.body.to("cuda", torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._copy, self._compute = torch.cuda.Stream(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
-        self._lanes = functools.lru_cache(_SHAPES_KEPT)(self._make_lanes)
+        try:
+            self.hardware = torch.cuda.get_device_name()
+            self._front = network.front.cuda()
+            self._body = network.body.to("cuda", torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self._copy, self._compute = torch.cuda.Stream(), torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        except RuntimeError as error:
+            raise InputError(f'device "cuda" cannot take the model: {error}') from error
+        self._captured: dict[Size, list[_Lane]] = {}
         self._active: dict[int, _Lane] = {}
 
     def buffer(self, slot: int, size: Size) -> NDArray[np.uint16]:
-        self._active[slot] = self._lanes(size)[slot]
+        if size not in self._captured and len(self._captured) < _CAPTURED_SIZES:
+            self._captured[size] = [self._lane(size, capture=True) for _ in range(SLOTS)]
+        if size in self._captured:
+            self._active[slot] = self._captured[size][slot]
+        elif slot not in self._active or self._active[slot].counts.shape != size:
+            self._active[slot] = self._lane(size, capture=False)
         return self._active[slot].host_counts.numpy()
 
     def launch(self, slot: int, count: int) -> None:
@@ -47,8 +57,7 @@ class CudaEngine:
             lane.uploaded.record()
         with torch.cuda.stream(self._compute):
             lane.uploaded.wait()
-            lane.graph.replay()
-            lane.host_output[:count].copy_(lane.output[:count], non_blocking=True)
+            lane.host_output[:count].copy_(lane.compute()[:count], non_blocking=True)
             lane.done.record()
 
     def wait(self, slot: int) -> list[FloatArray]:
@@ -56,8 +65,8 @@ class CudaEngine:
         lane.done.synchronize()
         return list(lane.host_output.numpy()[: lane.count])
 
-    def _make_lanes(self, size: Size) -> list["_Lane"]:
-        return [_Lane(self._run, size, self._compute) for _ in range(SLOTS)]
+    def _lane(self, size: Size, *, capture: bool) -> "_Lane":
+        return _Lane(self._run, size, self._compute, capture=capture)
 
     @torch.no_grad()
     def _run(self, counts: Tensor) -> Tensor:
@@ -69,23 +78,37 @@ class CudaEngine:
 
 
 class _Lane:
-    """One slot's memory on both sides, and its captured graph, for one frame shape.
+    """One slot's memory on both sides, for one size of batch.
 
-    The graph always computes a full batch. cuDNN rounds differently at different batch sizes, and
-    a verdict must not depend on how many frames happened to be waiting.
+    It always computes a full batch. cuDNN rounds differently at different batch sizes, and a
+    verdict must not depend on how many frames happened to be waiting.
     """
 
     def __init__(
-        self, run: Callable[[Tensor], Tensor], size: Size, stream: torch.cuda.Stream
+        self,
+        run: Callable[[Tensor], Tensor],
+        size: Size,
+        stream: torch.cuda.Stream,
+        *,
+        capture: bool,
     ) -> None:
-        self.count = 0
+        self.count, self._run = 0, run
         self.host_counts = torch.zeros(size, dtype=torch.uint16, pin_memory=True)
         self.counts = self.host_counts.cuda()
         self.uploaded, self.done = torch.cuda.Event(), torch.cuda.Event()  # type: ignore[no-untyped-call]
-        self.graph = torch.cuda.CUDAGraph()
-        stream.wait_stream(torch.cuda.current_stream())
+        torch.cuda.synchronize()
         with torch.cuda.stream(stream):
-            run(self.counts)  # cuDNN plans on its first call, which cannot be captured
-        with torch.cuda.graph(self.graph, stream=stream):
-            self.output = run(self.counts)
-        self.host_output = torch.empty(self.output.shape, pin_memory=True)
+            # cuDNN plans on its first call, which cannot be captured.
+            self.host_output = torch.empty(run(self.counts).shape, pin_memory=True)
+        torch.cuda.synchronize()
+        self._graph = torch.cuda.CUDAGraph() if capture else None
+        if self._graph:
+            with torch.cuda.graph(self._graph, stream=stream):
+                self._output = run(self.counts)
+
+    def compute(self) -> Tensor:
+        """Queue the network on the current stream, and return where its output will be."""
+        if not self._graph:
+            return self._run(self.counts)
+        self._graph.replay()
+        return self._output

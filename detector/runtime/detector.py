@@ -8,7 +8,7 @@ import numpy as np
 
 from detector.arrays import FloatArray, Pixels, Shape
 from detector.choices import Polarity
-from detector.errors import InspectionError
+from detector.errors import InputError, InspectionError
 from detector.indications import SCORE_FLOOR, Detection
 from detector.models import boxes, heatmap
 from detector.models.card import Card
@@ -32,7 +32,7 @@ class Detector:
         polarity: Polarity = Polarity.VOIDS_BRIGHT,
         floor: float = SCORE_FLOOR,
     ) -> None:
-        """A lower `floor` serves average precision, and has no effect on a heat map."""
+        """A lower `floor` serves average precision."""
         self.engine, self.card, self.polarity, self._floor = engine, card, polarity, floor
         self._framing = functools.lru_cache(16)(functools.partial(Framing.plan, card))
         self._free = deque(range(SLOTS))
@@ -91,15 +91,20 @@ class Detector:
 
     def warm_up(self, shape: Shape) -> None:
         """Pay for compilation and first allocations in every slot, before any part waits."""
-        for _ in range(SLOTS):
-            self.submit([np.zeros(shape, np.uint16)])
-            self.collect()
+        try:
+            for _ in range(SLOTS):
+                self.detect(np.zeros(shape, np.uint16))
+        except (InspectionError, RuntimeError, MemoryError) as error:
+            size = f"{shape[1]}x{shape[0]}"
+            raise InputError(f"{self.engine.name} fails on a {size} frame: {error}") from error
 
     def _decode(self, outputs: Sequence[FloatArray], framing: Framing) -> Detection:
         if not all(np.isfinite(output).all() for output in outputs):
             raise InspectionError("the network's output is not finite")
         if self.card.layout.endswith("heatmap"):
-            windows = [heatmap.decode(output, self.card, framing.seen_shape) for output in outputs]
+            windows = [
+                heatmap.decode(one, self.card, framing.seen_shape, self._floor) for one in outputs
+            ]
         else:
             windows = [Detection(boxes.decode(one, self.card, self._floor)) for one in outputs]
         indications = framing.merge([window.indications for window in windows])

@@ -5,12 +5,12 @@ import numpy as np
 from detector.evaluation.matching import Ranking
 from detector.indications import SCORE_FLOOR
 
-_SURE_PRECISION = 0.95
+_SURE_PRECISION = 0.98
 _HIGHEST_REVIEW, _HIGHEST_REJECT = 0.5, 0.8
 
 
 def choose_thresholds(ranking: Ranking) -> tuple[float, float]:
-    """Review from the score with the best F1, and reject from where 19 calls in 20 are right.
+    """Review from the score with the best F1, and reject from where 98% of the calls are right.
 
     Both are capped, since a network is surer of its training images than it will be of new ones.
     """

@@ -5,6 +5,7 @@ import random
 import sqlite3
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ import pytest
 from adapters.plc.signals import Command, VerdictCode
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
+from adapters.store.log import SqlLog
 from agent.verdicts import Cause
+from detector.errors import InputError
 from tests.adapters.cell import eventually, query, running_agent, running_cell
 from tests.conftest import POROUS, SOUND, band
 
@@ -204,3 +207,40 @@ async def test_doubtful_trigger_is_a_fault(tmp_path, part, view, command, recipe
         passage = await plc.start_part(part, view, command)
         await cell.rig.feed.send("A", SOUND)
         assert ((await passage).verdict, (await passage).reason) == (VerdictCode.FAULT, cause)
+
+
+async def test_blank_frame_with_a_tolerated_spot_is_a_fault(tmp_path):
+    recipe = Path(__file__).parents[2] / "config/recipes/small-pores-allowed.toml"
+    async with running_cell(tmp_path, recipe=recipe) as cell:
+        assert await cell.gate_for("A", POROUS) is Gate.PASS
+        assert (
+            await (await cell.send_part("B", POROUS[70:190].copy()))
+        ).reason == Cause.FRAME_BLANK
+
+
+async def test_engine_that_keeps_failing_stops_the_line_with_every_part_recorded(tmp_path):
+    cells = []
+
+    async def run():
+        async with running_cell(tmp_path) as cell:
+            cells.append(cell)
+            await eventually(lambda: cell.rig.plc.ready)
+            cell.engine.wait = lambda slot: 1 / 0
+            waiting = await cell.rig.plc.start_part("open")
+            for number in range(5):
+                assert await cell.gate_for(f"P{number}") is Gate.DIVERT
+            assert (await waiting).reason == Cause.STOPPED
+
+    with pytest.RaisesGroup(pytest.RaisesExc(InputError, match="failed 5 times in a row")):
+        await run()
+    assert [row.verdict for row in cells[0].records()] == ["fault"] * 6
+
+
+async def test_commit_that_hangs_drops_ready(tmp_path, monkeypatch):
+    async with running_cell(tmp_path, deadline_ms=500) as cell:
+        append, released = SqlLog.append, threading.Event()
+        monkeypatch.setattr(SqlLog, "append", lambda *call: released.wait() and append(*call))
+        assert await cell.gate_for("A") is Gate.DIVERT
+        await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.LOG_DOWN)
+        released.set()
+    assert cell.record_of("A").verdict == "fault"

@@ -14,15 +14,15 @@ NOTHING = Detection(Indications())
 @pytest.mark.parametrize(("level", "noise"), [(0, 0), (65535, 0), (100, 0.4), (300, 8), (4e4, 200)])
 def test_black_white_and_tube_off_frames_are_unfit(shape, level, noise):
     pixels = np.random.default_rng(0).normal(level, noise, shape).round().astype(np.uint16)
-    assert unfitness(pixels, NOTHING, found=False).cause is Cause.FRAME_BLANK
+    assert unfitness(pixels, NOTHING, condemned=False).cause is Cause.FRAME_BLANK
 
 
 def test_sound_band_is_fit():
-    assert unfitness(SOUND, NOTHING, found=False) is None
+    assert unfitness(SOUND, NOTHING, condemned=False) is None
 
 
 def test_real_radiographs_are_not_blank(real_data):
     paths = find_images(real_data / "pipe-welds")[::7] + find_images(
         real_data / "radiographs-16bit"
     )
-    assert [p.name for p in paths if unfitness(read_image(p), NOTHING, found=False)] == []
+    assert [p.name for p in paths if unfitness(read_image(p), NOTHING, condemned=False)] == []

@@ -216,3 +216,34 @@ def test_fault_keeps_what_the_other_views_showed():
     lost, crack = bench.verdicts[1].reasons
     assert lost.message.endswith('view "rim" within 1000 ms; meanwhile 1 frame was lost')
     assert crack.outcome is Outcome.REJECT
+
+
+def test_deadline_runs_from_the_trigger_though_its_frame_was_seen_first():
+    bench = Bench(["main"])
+    bench.now = 0.7
+    bench.frame("A", "main")
+    bench.parts.trigger(Trigger(1, "A", "main", at=0), now=1.2)
+    assert bench.causes == [Cause.DEADLINE_MISSED]
+
+
+@pytest.mark.parametrize("triggered", [True, False])
+def test_part_that_comes_back_later_starts_afresh_with_its_first_frame(triggered):
+    bench = Bench(triggered=triggered)
+    bench.frame("A", "rim")
+    bench.wait(1)
+    bench.wait(REUSE_AFTER_S)
+    for view in ("hub", "rim"):
+        bench.frame("A", view)
+    for view in ["hub", "rim"] * triggered:
+        bench.trigger("A", view)
+    assert [verdict.outcome for verdict in bench.verdicts] == [Outcome.FAULT, Outcome.ACCEPT]
+
+
+def test_abort_after_the_verdict_is_recorded_and_a_later_one_is_a_part_of_its_own():
+    bench = Bench()
+    bench.whole("A")
+    for pause in (0, REUSE_AFTER_S):
+        bench.wait(pause)
+        bench.trigger("A", "hub", last=True, refusal=Reason(Cause.ABORTED, ""))
+    assert bench.entries[1].kind is EventKind.ABORTED
+    assert bench.causes == [None, Cause.ABORTED]

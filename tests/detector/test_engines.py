@@ -91,7 +91,7 @@ def test_negative_gives_the_same_result_when_its_polarity_is_stated(detector, we
     assert exactly(film.detect(~pixels)) == exactly(detector.detect(pixels))
 
 
-@pytest.mark.parametrize("shape", [(130, 157), (255, 161), (1000, 1333)])
+@pytest.mark.parametrize("shape", [(150, 177), (255, 161), (1000, 1333)])
 def test_boxes_are_in_the_frames_own_pixels_at_any_size(detector, shape):
     [pore] = sure(detector.detect(band(400, shape)), 0.7)
     assert pore.xyxy == pytest.approx([144, 114, 156, 126], abs=2.5)
@@ -104,3 +104,8 @@ def test_missing_gpu_is_an_error_unless_the_choice_was_left_open(caplog):
     with caplog.at_level("INFO"):
         assert resolve(Device.AUTO) is Device.CPU
     assert "chose cpu" in caplog.text
+
+
+@pytest.mark.parametrize("shape", [(130, 157), (120, 150), (128, 160), (123, 320)])
+def test_pore_at_the_very_edge_is_found(detector, shape):
+    assert len(sure(detector.detect(band(400, shape)), detector.card.review_score))

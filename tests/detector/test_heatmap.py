@@ -17,7 +17,7 @@ CLASSES = WeldSimulator.classes
 def through_a_perfect_network(flaws, shape, layout="chained-heatmap"):
     output = assign_cells(Example(np.zeros(shape, np.uint8), flaws), CLASSES).output
     output[heatmap.FLAW] = 20 * output[heatmap.FLAW] - 15
-    return heatmap.decode(output, Card(classes=CLASSES, layout=layout), shape).indications
+    return heatmap.decode(output, Card(classes=CLASSES, layout=layout), shape, 0.05).indications
 
 
 def pore(x, y, side=6):

@@ -81,3 +81,13 @@ def test_folder_is_searched_in_order_and_unreadable_kinds_are_not_skipped(tmp_pa
     assert find_images(tmp_path) == [tmp_path / name for name in wanted]
     with pytest.raises(InputError, match="holds no"):
         require_images(tmp_path / "empty")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_damage_inside_a_file_is_not_filled_in(tmp_path, suffix):
+    path = save(tmp_path / f"a{suffix}", POROUS.astype(np.uint8))
+    whole = path.read_bytes()
+    hole = whole[:5000] + b"\xff" * 3000 + whole[8000:]
+    path.write_bytes(whole[:5000] + b"\xff\xd9" if suffix == ".jpg" else hole)
+    with pytest.raises(InspectionError, match="damaged"):
+        read_image(path)

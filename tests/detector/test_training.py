@@ -131,3 +131,10 @@ def test_damaged_model_is_refused(weld, tmp_path):
     zipfile.ZipFile(path, "w").close()
     with pytest.raises(InputError, match="not a Flawgate model"):
         Model.load(str(path))
+
+
+def test_weights_that_are_not_finite_never_become_a_model(weld):
+    network = to_network(weld)
+    network.body.stem[1].running_var[0] = torch.nan
+    with pytest.raises(InputError, match="not finite"):
+        to_model(network, weld.card, "broken")

@@ -31,7 +31,7 @@ def init(folder: Annotated[Path, Argument(help="Where to write the cell.")]) -> 
     for template in templates:
         shutil.copyfile(template, folder / template.name)
     if not any(images.iterdir()):
-        rng, simulator = np.random.default_rng(0), WeldSimulator()
+        rng, simulator = np.random.default_rng(1), WeldSimulator()
         for name, flawed in _SAMPLES.items():
             pixels = simulator.part(rng, (640, 640), flawed=flawed).pixels
             cv2.imencode(".png", pixels)[1].tofile(images / f"simulated-{name}.png")
