@@ -81,6 +81,9 @@ class Inference:
         if isinstance(output, Exception):
             return Reason(Cause.INFERENCE_FAILED, f"inference failed: {output}"), Indications()
         found = output.indications
+        if output.cut_at >= self.judge.lowest_score:
+            message = f"the model's list of indications is full, and ends at {output.cut_at:.2f}"
+            return Reason(Cause.INFERENCE_FAILED, message), found
         notable = self.judge.notable(found)
         fault = unfitness(job.frame.pixels, output, condemned=bool(self.judge(found)))
         return fault, found[notable | (found.scores >= self._min_score)]

@@ -28,15 +28,20 @@ def to_picture(pixels: Pixels) -> Picture:
 
 
 def draw_indications(picture: Picture, indications: Indications) -> None:
-    """Draw each box with its class and score."""
+    """Draw each box, with its class and score where that covers no earlier label."""
+    written = np.zeros(picture.shape[:2], bool)
     for name, score, xyxy in indications:
         x1, y1, x2, y2 = (
             (np.rint(xyxy) + np.repeat([-1, 1], 2) * _CLEARANCE_PX).astype(int).tolist()
         )
+        cv2.rectangle(picture, (x1 - 1, y1 - 1), (x2 + 1, y2 + 1), _BLACK)
         cv2.rectangle(picture, (x1, y1), (x2, y2), _YELLOW)
         label = f"{name} {score:.2f}"
         (width, height), _ = cv2.getTextSize(label, _FONT, 0.45, 1)
         x, y = max(0, min(x1, picture.shape[1] - width)), max(height, y1 - 4)
+        if (place := written[y - height : y + 2, x : x + width]).any():
+            continue
+        place[:] = True
         for offset, colour in ((1, _BLACK), (0, _YELLOW)):
             cv2.putText(
                 picture, label, (x + offset, y + offset), _FONT, 0.45, colour, 1, cv2.LINE_AA

@@ -21,6 +21,8 @@ class Judge:
         _check_classes(recipe, card)
         self.recipe = recipe
         self._checks = [_Check.of(rule, card) for rule in recipe.rules]
+        self.lowest_score = min(check.review_score for check in self._checks)
+        """Nothing under this score can change a verdict."""
 
     def notable(self, indications: Indications) -> BoolArray:
         """Mark the indications that reach some rule's review score, ignored classes included."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from detector.arrays import FloatArray, IntArray
 from detector.errors import InspectionError
-from detector.indications import SCORE_FLOOR, Indications
+from detector.indications import Detection, Indications
 from detector.models.card import Card
 
 
@@ -28,7 +28,7 @@ def check_layout(card: Card, shape: tuple[int, ...]) -> str | None:
     return f"an output of shape {list(shape)} is not layout {card.layout} with {count} classes"
 
 
-def decode(output: FloatArray, card: Card, floor: float) -> Indications:
+def decode(output: FloatArray, card: Card, floor: float) -> Detection:
     """Read one window's output down to the score `floor`."""
     if problem := check_layout(card, output.shape):
         raise InspectionError(problem)
@@ -38,12 +38,11 @@ def decode(output: FloatArray, card: Card, floor: float) -> Indications:
         xyxy, scores, classes = _read_candidates(output, card, floor)
     if (scores > 1).any() or (classes >= len(card.classes)).any() or (classes < 0).any():
         raise InspectionError("the output has scores or classes that its card does not allow")
-    return Indications(np.array(card.classes)[classes], scores, xyxy)
+    cut_at = float(output[:, 4].min()) if card.layout == "end-to-end" and len(output) else 0
+    return Detection(Indications(np.array(card.classes)[classes], scores, xyxy), cut_at=cut_at)
 
 
 def _read_final(output: FloatArray, floor: float) -> tuple[FloatArray, FloatArray, IntArray]:
-    if len(output) and output[:, 4].min() >= SCORE_FLOOR:
-        raise InspectionError(f"all {len(output)} places of the output are taken, so some are lost")
     rows = output[output[:, 4] >= floor]
     if (rows[:, 5] % 1).any():
         raise InspectionError("the output has no class numbers, so its layout is not end-to-end")

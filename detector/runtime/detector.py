@@ -106,8 +106,12 @@ class Detector:
                 heatmap.decode(one, self.card, framing.seen_shape, self._floor) for one in outputs
             ]
         else:
-            windows = [Detection(boxes.decode(one, self.card, self._floor)) for one in outputs]
+            windows = [boxes.decode(one, self.card, self._floor) for one in outputs]
         indications = framing.merge([window.indications for window in windows])
         if np.count_nonzero(indications.scores >= SCORE_FLOOR) > MAX_INDICATIONS:
             raise InspectionError(f"more than {MAX_INDICATIONS} indications")
-        return Detection(indications, max(window.reversed_score for window in windows))
+        return Detection(
+            indications,
+            max(window.reversed_score for window in windows),
+            max(window.cut_at for window in windows),
+        )

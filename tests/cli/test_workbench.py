@@ -101,3 +101,23 @@ def test_card_that_does_not_fit_its_onnx_model_is_refused(flawgate, foreign, car
     if card:
         foreign.write_text(card)
     assert message in flawgate("inspect", "a.png", "--model", "theirs.onnx", status=2).stderr
+
+
+@pytest.mark.parametrize(("last_score", "status"), [(0.2, 0), (0.3, 2)])
+def test_end_to_end_list_that_is_full_is_a_fault(flawgate, tmp_path, last_score, status):
+    graph = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 17]>
+        g (float[1,1,64,64] images) => (float[1,2,6] output0) {{
+            rows = Constant <value = float[1,2,6] {{1,1,3,3,0.9,0, 5,5,7,7,{last_score},0}}> ()
+            nothing = Sub (images, images)
+            zero = ReduceMax <keepdims = 0> (nothing)
+            output0 = Add (rows, zero)
+        }}""")
+    onnx.save(graph, tmp_path / "theirs.onnx")
+    (tmp_path / "theirs.toml").write_text('classes = ["pore"]\nlayout = "end-to-end"')
+    (tmp_path / "r.toml").write_text('name = "r"\nrules = [{classes = ["pore"], max_count = 5}]')
+    cv2.imwrite(tmp_path / "a.png", SOUND)
+    result = flawgate(
+        "inspect", "a.png", "--model", "theirs.onnx", "--recipe", "r.toml", status=status
+    )
+    assert ("is full" in result.stdout) == bool(status)

@@ -57,19 +57,18 @@ def test_overlapping_candidates_of_one_class_are_one(layout):
         [9] * 4 + [0.01] * 2,
     ]
     output = np.float32(rows).T if layout == "yolov8" else np.insert(np.float32(rows), 4, 1, axis=1)
-    found = boxes.decode(output, Card(classes=("a", "b"), layout=layout), 0.05)
+    found = boxes.decode(output, Card(classes=("a", "b"), layout=layout), 0.05).indications
     assert list(found) == [("a", 0.75, [40, 40, 60, 60]), ("b", 0.25, [40, 40, 60, 60])]
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([[0, 0, 5, 5, 0.9, 0]] * 300, "all 300 places"),
         ([[0, 0, 5, 5, 0.9, 3], [0] * 6], "card does not allow"),
         ([[0, 0, 5, 5, 0.9, 0.4], [0] * 6], "not end-to-end"),
         ([[0] * 7], "is not layout"),
     ],
 )
-def test_output_that_is_cut_short_or_misread_is_a_fault(rows, message):
+def test_output_that_is_misread_is_a_fault(rows, message):
     with pytest.raises(InspectionError, match=message):
         boxes.decode(np.float32(rows), Card(classes=("a",), layout="end-to-end"), 0.05)
