@@ -84,7 +84,7 @@ class Scores:
         """Give every figure."""
 
         def plain(row: Row) -> dict[str, float]:
-            return {key: round(value, 4) for key, value in dataclasses.asdict(row).items()}
+            return {key: round(value, 6) for key, value in dataclasses.asdict(row).items()}
 
         classes = {name: plain(row) for name, row in self.classes.items()}
         setting = {"images": len(self.frames), "threshold": self.threshold}

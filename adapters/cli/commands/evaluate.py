@@ -53,7 +53,9 @@ def evaluate(
     figures = scores.as_json()
     title = f"{len(items)} images, from score {scores.threshold:g}"
     rows = [*figures["classes"].items(), ("all", figures["all"])]
-    rounded = [(name, {key: round(value, 3) for key, value in row.items()}) for name, row in rows]
+    rounded = [
+        (name, {k: v if k == "flaws" else f"{v:.3f}" for k, v in row.items()}) for name, row in rows
+    ]
     print(json.dumps(figures | {"notes": notes}) if as_json else as_table(title, rounded))
     if report:
         from detector.evaluation.report import render
