@@ -33,4 +33,6 @@ def open_inference(
         'model "%s" on %s %s (%s), recipe "%s", polarity %s',
         *(model.name, engine.name, engine.precision, engine.hardware, judge.recipe.name, polarity),
     )
+    if model.card.is_undertrained:
+        logger.warning("this model missed most flaws of its own training images; do not rely on it")
     return Inference(Detector(engine, model.card, polarity), judge, min_score)

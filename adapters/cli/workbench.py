@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_POOR_RECALL = 0.5
-
 
 def check_writable(path: Path) -> None:
     """Fail before long work, and not after it. A model is never overwritten."""
@@ -59,7 +57,7 @@ def run_job(job: "Job", device: Device, out: Path, *, as_json: bool) -> None:
     curves.write_bytes(training_curves(history.losses, history.validation, job.material.epoch))
 
     card = model.card
-    if card.training["recall"] < _POOR_RECALL:
+    if card.is_undertrained:
         logger.warning("this model misses most flaws of its own training data; train for longer")
     summary = (
         f"Wrote {out} and {curves}. From its review score of {card.review_score:g} it finds "

@@ -42,6 +42,11 @@ class Card(Schema):
     training: dict[str, float] = Field(default_factory=dict)
     """Figures of the training run, for people."""
 
+    @property
+    def is_undertrained(self) -> bool:
+        """Whether it missed most flaws of its own training images."""
+        return self.training.get("recall", 1) < 0.5
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.review_score > self.reject_score:

@@ -1,3 +1,4 @@
+import dataclasses
 import signal
 import subprocess
 import sys
@@ -135,3 +136,13 @@ def test_signal_stops_cleanly(tmp_path, number, command, started, last):
         process.send_signal(number)
         assert last in process.stdout.read()
     assert process.returncode == 0
+
+
+def test_model_that_learnt_nothing_may_not_drive_a_gate(flawgate, weld, tmp_path, monkeypatch):
+    flawgate("init", ".")
+    card = weld.card.model_copy(update={"training": {"recall": 0.1}})
+    dataclasses.replace(weld, card=card).save(tmp_path / "poor.flawgate")
+    monkeypatch.setenv("FLAWGATE_MODEL", "poor.flawgate")
+    assert "do not rely on it" in flawgate("run", "cell.toml").stderr
+    monkeypatch.setenv("FLAWGATE_MODE", "production")
+    assert "train it longer" in flawgate("run", "cell.toml", status=2).stderr
