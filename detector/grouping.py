@@ -30,9 +30,13 @@ def enclosing(xyxy: FloatArray, scores: FloatArray, best: IntArray, groups: IntA
 
 def overlaps(these: FloatArray, those: FloatArray) -> FloatArray:
     """Return the intersection over union of each of these boxes with each of those."""
-    these, those = these[:, None], those[None]
+    return overlap(these[:, None], those[None])
+
+
+def overlap(these: FloatArray, those: FloatArray) -> FloatArray:
+    """Return the intersection over union of boxes, pair by pair."""
     common = np.minimum(these[..., 2:], those[..., 2:]) - np.maximum(these[..., :2], those[..., :2])
-    shared = common.clip(0).prod(axis=2)
-    one, other = ((boxes[..., 2:] - boxes[..., :2]).prod(axis=2) for boxes in (these, those))
+    shared = common.clip(0).prod(axis=-1)
+    one, other = ((boxes[..., 2:] - boxes[..., :2]).prod(axis=-1) for boxes in (these, those))
     ratios: FloatArray = shared / np.maximum(one + other - shared, 1e-9)
     return ratios

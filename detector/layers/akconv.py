@@ -8,6 +8,9 @@ from torch import Tensor, nn
 from detector.layers.conv import Conv
 from detector.layers.sampling import cell_grid, sample
 
+# Not in the paper. At full scale the points soon wander off the map, and learning stalls.
+OFFSET_SCALE = 0.05
+
 
 class AKConv(nn.Module):
     """Sample `points` places for each output cell, and mix them with a 1x1 convolution.
@@ -30,7 +33,7 @@ class AKConv(nn.Module):
         self.mix = Conv(self.width, outputs)
 
     def forward(self, features: Tensor) -> Tensor:
-        offsets = self.offsets(features).float()
+        offsets = OFFSET_SCALE * self.offsets(features).float()
         columns, rows = cell_grid(offsets)
         x = offsets[:, : self.points] + self.pattern[0] + columns * self.stride
         y = offsets[:, self.points :] + self.pattern[1] + rows * self.stride

@@ -2,7 +2,8 @@
 
 Each 8x8 cell says whether it lies on a flaw, of what class, and gives a box. Cells are grouped, and
 nothing is ever suppressed. In a `heatmap` each gives the whole flaw and joins its highest
-neighbour, so every peak is one indication. In a `chained-heatmap`, which takes outlines to
+neighbour, so each peak, or run of peaks with one box, is an indication.
+In a `chained-heatmap`, which takes outlines to
 learn from, a cell on a long flaw gives only the nearby piece and joins the neighbours whose boxes
 agree. That finds a flaw of any length, with no centre to look for.
 """
@@ -12,7 +13,7 @@ import math
 import numpy as np
 
 from detector.arrays import FloatArray, IntArray, Shape
-from detector.grouping import SHOULDER, enclosing, groups_of
+from detector.grouping import SHOULDER, enclosing, groups_of, overlap
 from detector.indications import SCORE_FLOOR, Detection, Indications
 from detector.models.card import Card
 
@@ -29,6 +30,7 @@ LOG_SIZE = slice(4, 6)
 CLASSES = slice(6, None)
 
 _SLACK_PX = 3
+_SAME_BOX_IOU = 0.5
 _AROUND = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1)])
 
 
@@ -50,7 +52,7 @@ def decode(output: FloatArray, card: Card, shape: Shape, floor: float) -> Detect
     halves = np.exp(cells[:, LOG_SIZE].clip(-3, 9)) * (STRIDE / 2)
     boxes = np.hstack([centres - halves, centres + halves])
     around = _neighbours(rows, columns)
-    links = _agreeing(around, centres, halves) if chained else (np.arange(len(rows)), around.min(1))
+    links = _agreeing(around, centres, halves) if chained else _same_peak(around, boxes)
     peaks, groups = groups_of(len(rows), *links)
 
     def weighted_mean(values: FloatArray) -> FloatArray:
@@ -99,3 +101,13 @@ def _agreeing(
     reach = np.maximum(halves[:, None], halves[around]) + _SLACK_PX
     agree = (np.abs(centres[:, None] - centres[around]) <= reach).all(axis=2)
     return np.nonzero(agree)[0], around[agree]
+
+
+def _same_peak(around: IntArray, boxes: FloatArray) -> tuple[IntArray, IntArray]:
+    """Pair each cell with its highest neighbour, and with those whose peak gives the same box."""
+    highest = around.min(axis=1)
+    peaks, basins = groups_of(len(around), np.arange(len(around)), highest)
+    peak_boxes = boxes[peaks][basins]
+    same = overlap(peak_boxes[:, None], peak_boxes[around]) > _SAME_BOX_IOU
+    same |= around == highest[:, None]
+    return np.nonzero(same)[0], around[same]

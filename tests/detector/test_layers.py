@@ -99,7 +99,8 @@ def test_weighted_sum():
 def test_akconv(pattern):
     layer = scrambled(AKConv(3, 4, points=len(pattern)))
     x = torch.randn(2, 3, 6, 8, requires_grad=True)
-    offsets, kernel = layer.offsets(x)[1], layer.mix[0].weight.view(4, 3, len(pattern))
+    layer.offsets.weight.data *= 20
+    offsets, kernel = 0.05 * layer.offsets(x)[1], layer.mix[0].weight.view(4, 3, len(pattern))
 
     def cell(i, j):
         total = 0
