@@ -3,9 +3,10 @@
 Each 8x8 cell says whether it lies on a flaw, of what class, and gives a box. Cells are grouped, and
 nothing is ever suppressed. In a `heatmap` each gives the whole flaw and joins its highest
 neighbour, so each peak, or run of peaks with one box, is an indication.
-In a `chained-heatmap`, which takes outlines to
-learn from, a cell on a long flaw gives only the nearby piece and joins the neighbours whose boxes
-agree. That finds a flaw of any length, with no centre to look for.
+
+In a `chained-heatmap`, which takes outlines to learn from, a cell on a long flaw gives only the
+nearby piece and joins the neighbours whose boxes agree. That finds a flaw of any length, with no
+centre to look for.
 """
 
 import math
