@@ -107,7 +107,7 @@ def lively_model(architecture):
             nn.init.constant_(module.weight, 0.3)
             nn.init.constant_(module.bias, 0.3)
         if isinstance(module, AKConv | DySample):
-            nn.init.normal_(module.offsets.weight, std=0.05)
+            nn.init.normal_(module.offsets.weight, std=1 if isinstance(module, AKConv) else 0.05)
     with torch.no_grad():
         network.body.for_loss(
             network.front(torch.tensor(np.float32(mottled((192, 1280))[:, None])))
