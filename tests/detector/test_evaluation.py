@@ -60,4 +60,5 @@ def test_model_that_finds_nothing_scores_nothing(flaws):
 
 def test_thresholds_follow_the_ranking():
     scores, hits = np.float32([0.7, 0.6, 0.5, 0.4, 0.3, 0.2]), np.array([1, 1, 0, 1, 0, 0], bool)
-    assert choose_thresholds(Ranking(scores, hits, flaws=3, frames=1)) == (0.4, 0.6)
+    assert choose_thresholds(Ranking(scores, hits, flaws=3, frames=1)) == (0.35, 0.6)
+    assert choose_thresholds(Ranking(scores[:2], hits[:2], flaws=2, frames=1)) == (0.17, 0.6)
