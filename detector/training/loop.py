@@ -143,7 +143,7 @@ def _rank(network: Network, card: Card, examples: Sequence[Example], pixels: int
 def _finish(job: Job, network: Network, history: History) -> Model:
     """Set the thresholds on training images, so that the held-out ones stay untouched."""
     ranking = _rank(network, job.card, job.material.sample, _SAMPLE_PIXELS[job.architecture.family])
-    review, reject = choose_thresholds(ranking)
+    review, reject = choose_thresholds(ranking, seen=not job.material.examples.simulated)
     figures = {
         "minutes": round(history.seconds / 60, 1),
         "epochs": round(history.images / job.material.epoch, 1),

@@ -58,7 +58,15 @@ def test_model_that_finds_nothing_scores_nothing(flaws):
     assert Scores.of([frame([], flaws)], 0.5).all.ap50 == 0
 
 
-def test_thresholds_follow_the_ranking():
-    scores, hits = np.float32([0.7, 0.6, 0.5, 0.4, 0.3, 0.2]), np.array([1, 1, 0, 1, 0, 0], bool)
-    assert choose_thresholds(Ranking(scores, hits, flaws=3, frames=1)) == (0.35, 0.6)
-    assert choose_thresholds(Ranking(scores[:2], hits[:2], flaws=2, frames=1)) == (0.17, 0.6)
+@pytest.mark.parametrize(
+    ("hits", "seen", "expected"),
+    [
+        ([1, 1, 0, 0, 0, 1], False, (0.35, 0.4)),
+        ([1, 1, 0, 0, 0, 1], True, (0.07, 0.4)),
+        ([1, 1, 1], True, (0.12, 0.3)),
+    ],
+)
+def test_thresholds_follow_the_ranking_and_leave_a_margin(hits, seen, expected):
+    scores = np.float32([0.7, 0.4, 0.3, 0.25, 0.2, 0.1])[: len(hits)]
+    ranking = Ranking(scores, np.array(hits, bool), flaws=3, frames=1)
+    assert choose_thresholds(ranking, seen=seen) == expected

@@ -58,10 +58,12 @@ def test_mirrored_example_keeps_its_box_on_its_flaw(axis):
 @pytest.mark.parametrize("arch", [Arch.FLAWNET, Arch.X_YOLOV5S, Arch.AFD_YOLOV10])
 def test_network_learns_a_plain_flaw_and_finds_it_on_openvino(arch, tmp_path):
     model, history = loop.train(job_for(arch, epochs=90), "cpu", tmp_path / "state")
-    new = spot(99)
-    best = next(iter(Detector(OpenVinoEngine(model), model.card).detect(new.pixels).indications))
-    assert best.score >= model.card.review_score
-    assert best.xyxy == pytest.approx(new.flaws[0].xyxy, abs=4)
+    detector, found = Detector(OpenVinoEngine(model), model.card), 0
+    for new in map(spot, range(100, 120)):
+        called = detector.detect(new.pixels).indications
+        called = called[called.scores >= model.card.review_score]
+        found += (np.abs(called.xyxy - new.flaws[0].xyxy) <= 4).all(axis=1).any()
+    assert found >= 15
     assert history.losses[-1][1] < history.losses[0][1]
 
 
