@@ -26,6 +26,7 @@ class Fingerprint:
             "engine": detector.engine.name,
             "precision": detector.engine.precision,
             "polarity": detector.polarity,
+            "pixel_mm": detector.pixel_mm,
             "views": views,
             "recipe": recipe.model_dump(exclude_none=True),
         }

@@ -7,14 +7,16 @@ from agent.verdicts import Cause, Reason
 from detector.arrays import Pixels
 from detector.indications import Detection
 
-_REVERSED_SCORE = 0.75
+_REVERSED_SCORE = 0.8
 _GRID = 8  # blocks a side
 _SAMPLES = 12  # pixels a side that are read from each block
 
 
 def unfitness(pixels: Pixels, detection: Detection, *, condemned: bool) -> Reason | None:
     """Say why a frame cannot be judged. `condemned` tells whether it already breaks a rule."""
-    if detection.reversed_score >= _REVERSED_SCORE:
+    # Spatter is a void in reverse. Beside a plainer flaw that breaks a rule, it changes nothing.
+    plainest = detection.indications.scores.max(initial=0) if condemned else 0
+    if detection.reversed_score >= max(_REVERSED_SCORE, plainest):
         return Reason(
             Cause.WRONG_POLARITY,
             "the frame shows a flaw of the opposite polarity "

@@ -9,7 +9,7 @@ from agent.fitness import unfitness
 from agent.parts import Ticket
 from agent.rules.judge import Judge
 from agent.verdicts import Cause, Reason, ViewResult
-from detector.errors import InputError
+from detector.errors import InputError, InspectionError
 from detector.indications import Detection, Indications
 from detector.runtime.detector import Detector
 
@@ -43,6 +43,8 @@ class Inference:
                     jobs, started_at = in_flight.popleft()
                     deliver(self._results(jobs, self.detector.collect(), started_at))
                     failures = 0
+            except InspectionError as error:  # the frames are at fault, and not the engine
+                deliver(self._results(jobs, [error] * len(jobs), started_at))
             except Exception as error:
                 deliver(self._results(jobs, [error] * len(jobs), started_at))
                 if (failures := failures + 1) == _FAILURES_IN_A_ROW:
@@ -84,6 +86,14 @@ class Inference:
         if output.cut_at >= self.judge.lowest_score:
             message = f"the model's list of indications is full, and ends at {output.cut_at:.2f}"
             return Reason(Cause.INFERENCE_FAILED, message), found
+        # Other models are held to the recipe at the start, when no frame's size is known.
+        least_px = self.detector.resolves_px(job.frame.pixels.shape)
+        if self.detector.card.fit == "resize" and self.judge.finest_limit_px < least_px:
+            message = (
+                f"the model shrinks this frame, and resolves only {least_px:.1f} px of it, "
+                f"but a rule limits size to {self.judge.finest_limit_px:.1f} px; tile the frame"
+            )
+            return Reason(Cause.FRAME_SIZE, message), found
         notable = self.judge.notable(found)
         fault = unfitness(job.frame.pixels, output, condemned=bool(self.judge(found)))
         return fault, found[notable | (found.scores >= self._min_score)]

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from detector.choices import Device, Polarity
+from detector.choices import Device
 from detector.models.model import Model
 from detector.runtime.detector import Detector
 from detector.runtime.select import open_engine
@@ -47,7 +47,7 @@ def frames_per_second(detector, frames, seconds, slots):
 def open_detector(device, model="weld"):
     """Load a model with default settings."""
     model = Model.load(model)
-    return Detector(open_engine(model, device), model.card, Polarity.VOIDS_BRIGHT)
+    return Detector(open_engine(model, device), model.card, floor=model.card.review_score)
 
 
 def main():

@@ -1,6 +1,6 @@
-"""What share of simulated sound and flawed parts the bundled model's default recipe accepts."""
+"""The bundled models on new simulated parts: verdicts under the default recipe, and sizing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -10,32 +10,62 @@ from agent.rules.recipe import Recipe
 from agent.verdicts import Verdict, worst_first
 from benchmarks.engine import open_detector
 from detector.choices import Device
-from detector.synthesis.simulator import WeldSimulator
+from detector.evaluation.matching import Comparison
+from detector.segmentation import segment
+from detector.synthesis.simulator import SIMULATORS
 
-PARTS = 1000
+PARTS, SHAPE, SHORTEST_PX = 1000, (640, 640), 8
+LOOSE = np.float32([-3, -3, 3, 3])
 
 
-def main():
-    """Print the verdicts on sound parts, flawed parts, and flawed ones of the wrong polarity."""
-    detector, rng = open_detector(Device.AUTO), np.random.default_rng(2027)
+def outcome(pixels, detection, judge):
+    """Judge a frame as the line does."""
+    reasons = judge(detection.indications)
+    fault = unfitness(pixels, detection, condemned=bool(reasons))
+    return str(Verdict(None, worst_first(filter(None, [fault, *reasons])), 0).outcome)
+
+
+def length_errors(example, found):
+    """Yield each flaw's groups and its error as a share. A miss is an error of -100%."""
+    taken = Comparison(found, example.flaws).by_centre()
+    for number, flaw in enumerate(example.flaws):
+        if (length := flaw.outline.length_px) < SHORTEST_PX:
+            continue
+        error = found.lengths_px[taken == number].sum() / length - 1
+        groups = ["all", flaw.name, "8 to 16 px" if length < 16 else "over 16 px"]
+        if length > 1.5 * flaw.outline.width_px:
+            groups.append(f"at {round(flaw.outline.angle_deg / 22.5) % 8 * 22.5:5.1f} degrees")
+        yield from ((group, error) for group in groups)
+        boxed = segment(example.pixels, flaw.xyxy + LOOSE)
+        yield "segmented in the true box, grown by 3 px", boxed.length_px / length - 1
+
+
+def report(simulator):
+    """Print the verdicts on sound and flawed parts, and the error in the lengths of the flaws."""
+    detector, rng = open_detector(Device.AUTO, simulator.name), np.random.default_rng(2027)
     judge = Judge(Recipe.forbidding_all(detector.card), detector.card)
-
-    def outcome(pixels):
-        detection = detector.detect(pixels)
-        reasons = judge(detection.indications)
-        fault = unfitness(pixels, detection, condemned=bool(reasons))
-        return str(Verdict(None, worst_first(filter(None, [fault, *reasons])), 0).outcome)
-
-    tallies = {"sound": Counter(), "flawed": Counter(), "flawed, wrong polarity": Counter()}
+    tallies, errors = defaultdict(Counter), defaultdict(list)
     for _ in range(PARTS):
-        sound, flawed = (WeldSimulator().part(rng, (640, 640), flawed=f) for f in (False, True))
-        for tally, pixels in zip(
-            tallies.values(), [sound.pixels, flawed.pixels, ~flawed.pixels], strict=True
-        ):
-            tally[outcome(pixels)] += 1
+        flawed = simulator.part(rng, SHAPE, flawed=True, bits=None)
+        frames = {
+            "sound, 16 bits": simulator.part(rng, SHAPE, flawed=False).pixels,
+            "sound, 8 bits": simulator.part(rng, SHAPE, flawed=False, bits=8).pixels,
+            "flawed": flawed.pixels,
+            "flawed, wrong polarity": ~flawed.pixels,
+        }
+        detections = {name: detector.detect(pixels) for name, pixels in frames.items()}
+        for name, pixels in frames.items():
+            tallies[name][outcome(pixels, detections[name], judge)] += 1
+        for group, error in length_errors(flawed, detections["flawed"].indications):
+            errors[group].append(error)
     for name, tally in tallies.items():
-        print(name, dict(tally))
+        print(simulator.name, name, dict(tally))
+    print("flaws  median error  tenth percentile")
+    for group, some in sorted(errors.items()):
+        typical, low = np.median(np.abs(some)), np.percentile(some, 10)
+        print(f"{len(some):5}  {typical:12.1%}  {low:16.1%}  {group}")
 
 
 if __name__ == "__main__":
-    main()
+    for one in SIMULATORS.values():
+        report(one)

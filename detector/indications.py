@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detector.arrays import BoolArray, FloatArray, IntArray
+from detector.outlines import Outline
 
 SCORE_FLOOR = 0.05
 """Nothing is reported below this score, so no threshold may lie under it."""
@@ -19,41 +21,54 @@ class Indication(NamedTuple):
     name: str
     score: float
     xyxy: list[float]
+    outline: Outline
 
 
 @dataclass(frozen=True, eq=False)
 class Indications:
-    """Parallel arrays of class name, score and box, in the frame's own pixels."""
+    """Parallel arrays of class name, score, box and outline, in the frame's own pixels."""
 
     names: NDArray[np.str_] = field(default_factory=lambda: np.empty(0, np.str_))
     scores: FloatArray = field(default_factory=lambda: np.empty(0, np.float32))
     xyxy: FloatArray = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    traced: NDArray[np.object_] | None = None
+    """The outlines, once they have been traced."""
 
     @classmethod
     def join(cls, several: Sequence[Self]) -> Self:
         """Put the indications of several views into one list."""
         if not several:
             return cls()
+        any_traced = any(one.traced is not None for one in several)
         return cls(
             np.concatenate([one.names for one in several]),
             np.concatenate([one.scores for one in several]),
             np.concatenate([one.xyxy for one in several]),
+            np.concatenate([one.outlines for one in several]) if any_traced else None,
         )
 
+    @cached_property
+    def outlines(self) -> NDArray[np.object_]:
+        """An `Outline` for each. Until they are traced, the boxes stand in."""
+        if self.traced is None:
+            return np.fromiter(map(Outline.of_box, self.xyxy), object)
+        return self.traced
+
     @property
-    def sizes_px(self) -> FloatArray:
-        """The longer side of each box."""
-        sizes: FloatArray = (self.xyxy[:, 2:] - self.xyxy[:, :2]).max(axis=1)
-        return sizes
+    def lengths_px(self) -> FloatArray:
+        """The length of each outline."""
+        return np.array([outline.length_px for outline in self.outlines], np.float32)
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, which: BoolArray | IntArray) -> Self:
-        return type(self)(self.names[which], self.scores[which], self.xyxy[which])
+        traced = None if self.traced is None else self.traced[which]
+        return type(self)(self.names[which], self.scores[which], self.xyxy[which], traced)
 
     def __iter__(self) -> Iterator[Indication]:
-        return map(Indication, self.names.tolist(), self.scores.tolist(), self.xyxy.tolist())
+        plain = self.names.tolist(), self.scores.tolist(), self.xyxy.tolist()
+        return map(Indication, *plain, self.outlines)
 
 
 @dataclass(frozen=True)

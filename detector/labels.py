@@ -1,11 +1,13 @@
 """Images with their known flaws, from the simulator or from a labelled folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from detector.arrays import FloatArray, Pixels, Shape
+from detector.outlines import Outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +18,12 @@ class Flaw:
     pieces_xyxy: FloatArray
     anchors_xy: FloatArray
     """For each piece, the point from which the network should report it."""
+    outline: Outline | None = None
+    """Known only of a simulated flaw, as is the next."""
+    clarity: float = 1.0
+    """Its contrast over the noise, with a gain for its area."""
+    teaches_box: bool = True
+    """False for a simulated flaw whose box would not be drawn like the labels beside it."""
 
     @classmethod
     def from_box(cls, name: str, xyxy: FloatArray) -> "Flaw":
@@ -23,6 +31,11 @@ class Flaw:
         return cls(name, xyxy[None], (xyxy[None, :2] + xyxy[None, 2:]) / 2)
 
     @property
+    def longer_side_px(self) -> float:
+        """Of the box around all pieces."""
+        return float((self.xyxy[2:] - self.xyxy[:2]).max())
+
+    @cached_property
     def xyxy(self) -> FloatArray:
         """The box around all pieces."""
         return np.concatenate([self.pieces_xyxy[:, :2].min(0), self.pieces_xyxy[:, 2:].max(0)])
@@ -35,25 +48,25 @@ class Example:
     pixels: Pixels
     flaws: list[Flaw]
 
-    def mirrored(self, axis: int) -> "Example":
-        """Flip left to right for axis 0, top to bottom for 1, and about the diagonal for 2."""
+    def mirrored(self, way: int) -> "Example":
+        """Give one of the eight mirror images. The bits of `way` flip x, flip y and swap them."""
+        flips, order = np.array([way & 1, way & 2], bool), -1 if way & 4 else 1
+        size = np.array(self.pixels.shape[::-1], np.float32)
 
         def move(points: FloatArray) -> FloatArray:
-            if axis == 2:
-                return points[..., ::-1]
-            moved = points.copy()
-            moved[..., axis] = self.pixels.shape[1 - axis] - moved[..., axis]
-            return moved
+            return np.where(flips, size - points, points)[..., ::order]
 
         flaws = [
-            Flaw(
-                flaw.name,
-                np.sort(move(flaw.pieces_xyxy.reshape(-1, 2, 2)), axis=1).reshape(-1, 4),
-                move(flaw.anchors_xy),
+            replace(
+                flaw,
+                pieces_xyxy=np.sort(move(flaw.pieces_xyxy.reshape(-1, 2, 2)), 1).reshape(-1, 4),
+                anchors_xy=move(flaw.anchors_xy),
+                outline=flaw.outline and Outline(move(flaw.outline.points_xy)),
             )
             for flaw in self.flaws
         ]
-        return Example(self.pixels.T if axis == 2 else np.flip(self.pixels, 1 - axis), flaws)
+        pixels = np.flip(self.pixels, tuple(np.flatnonzero(flips[::-1]).tolist()))
+        return Example(pixels.T if way & 4 else pixels, flaws)
 
 
 class Examples(Protocol):
@@ -63,7 +76,7 @@ class Examples(Protocol):
     def classes(self) -> tuple[str, ...]: ...
 
     @property
-    def simulated(self) -> bool:
-        """Simulated examples are slow to draw, give long flaws as chains, and mirror at edges."""
+    def outlined(self) -> bool:
+        """Whether every flaw is simulated, and so has an outline and, if it is long, pieces."""
 
     def draw(self, rng: np.random.Generator, shape: Shape) -> Example: ...

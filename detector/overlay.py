@@ -28,14 +28,16 @@ def to_picture(pixels: Pixels) -> Picture:
 
 
 def draw_indications(picture: Picture, indications: Indications) -> None:
-    """Draw each box, with its class and score where that covers no earlier label."""
+    """Draw around each outline, with its class and score where that covers no earlier label."""
     written = np.zeros(picture.shape[:2], bool)
-    for name, score, xyxy in indications:
-        x1, y1, x2, y2 = (
-            (np.rint(xyxy) + np.repeat([-1, 1], 2) * _CLEARANCE_PX).astype(int).tolist()
-        )
-        cv2.rectangle(picture, (x1 - 1, y1 - 1), (x2 + 1, y2 + 1), _BLACK)
-        cv2.rectangle(picture, (x1, y1), (x2, y2), _YELLOW)
+    for name, score, _xyxy, outline in indications:
+        x1, y1 = corner = outline.points_xy.min(axis=0).astype(int) - _CLEARANCE_PX - 1
+        points = outline.points_xy.astype(np.int32) - corner.astype(np.int32)
+        grown = np.zeros(points.max(axis=0)[::-1] + _CLEARANCE_PX + 2, np.uint8)
+        cv2.polylines(grown, [points], isClosed=True, color=1, thickness=2 * _CLEARANCE_PX)
+        rings, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        for shift, colour in ((1, _BLACK), (0, _YELLOW)):
+            cv2.drawContours(picture, rings, -1, colour, offset=(x1 + shift, y1 + shift))
         label = f"{name} {score:.2f}"
         (width, height), _ = cv2.getTextSize(label, _FONT, 0.45, 1)
         x, y = max(0, min(x1, picture.shape[1] - width)), max(height, y1 - 4)

@@ -27,7 +27,7 @@ def open_cell(
 ) -> Iterator[Pipeline]:
     """Build a cell whose relative paths start at `folder`."""
     model = Model.load(settings.model, folder)
-    judge = load_judge(model, settings.recipe and folder / settings.recipe)
+    judge = load_judge(model, settings.recipe and folder / settings.recipe, settings.pixel_mm)
     source = _source(settings, folder)
     inference = open_inference(model, judge, settings.device, settings.polarity)
     fingerprint = Fingerprint.of(model, inference.detector, judge.recipe, settings.views)

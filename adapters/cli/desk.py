@@ -43,6 +43,7 @@ class Desk:
 
     def __init__(self, files: Sequence[Path], overlays: Path | None, *, as_json: bool) -> None:
         self._files, self._overlays, self._as_json = files, overlays, as_json
+        self._pixel_mm: float | None = None
         self._early: dict[int, Verdict] = {}
         self._printed: list[Verdict] = []
         self._bar = printing.progress_bar(beside_output=True)
@@ -50,6 +51,7 @@ class Desk:
 
     def judge(self, inference: Inference) -> int:
         """Judge every file, and return the exit status."""
+        self._pixel_mm = inference.detector.pixel_mm
         plan, source = Plan(queue_bytes=_READ_AHEAD_BYTES), FileSource(self._files)
         with self._bar:
             pipeline = Pipeline(plan, source, inference, _NoLog(), on_verdict=self._take)
@@ -66,7 +68,11 @@ class Desk:
         self._early.update({view.sequence: verdict for view in verdict.views})
         while due := self._early.pop(len(self._printed), None):
             if self._as_json:
-                print(json.dumps({"file": due.views[0].origin} | printing.as_json(due)))
+                print(
+                    json.dumps(
+                        {"file": due.views[0].origin} | printing.as_json(due, self._pixel_mm)
+                    )
+                )
             else:
                 print(printing.as_line(due))
             self._printed.append(due)

@@ -3,11 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from detector.choices import Device, Polarity
 
 _MODEL = "A model file, an ONNX file, or the name of a bundled model."
+
+
+def _pixel_size(value: float | None) -> float | None:
+    if value is not None and not 0 < value <= 10:
+        raise BadParameter("must be above 0 and at most 10 millimetres")
+    return value
+
 
 ModelArgument = Annotated[str, Argument(help=_MODEL)]
 ModelOption = Annotated[str, Option(help=_MODEL)]
@@ -16,6 +23,10 @@ RecipeOption = Annotated[
 ]
 PolarityOption = Annotated[
     Polarity, Option(help="Voids are bright in raw panel data, and dark in film style.")
+]
+PixelOption = Annotated[
+    float | None,
+    Option(callback=_pixel_size, help="The size of a pixel at the part, in millimetres."),
 ]
 DeviceOption = Annotated[Device, Option(help="Where to compute; auto takes a GPU if there is one.")]
 JsonOption = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]

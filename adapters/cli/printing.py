@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from agent.verdicts import Outcome, Verdict
+from detector.indications import Indication
 
 
 def as_line(verdict: Verdict) -> str:
@@ -18,17 +19,26 @@ def as_line(verdict: Verdict) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
-def as_json(verdict: Verdict) -> dict[str, Any]:
+def as_json(verdict: Verdict, pixel_mm: float | None = None) -> dict[str, Any]:
     """Give a verdict's word, reasons and indications."""
     return {
         "verdict": verdict.outcome,
         "reasons": [reason.message for reason in verdict.reasons],
         "indications": [
-            {"class": name, "score": round(score, 4), "box": [round(side, 1) for side in xyxy]}
-            for view in verdict.views
-            for name, score, xyxy in view.indications
+            _indication(one, pixel_mm) for view in verdict.views for one in view.indications
         ],
     }
+
+
+def _indication(indication: Indication, pixel_mm: float | None) -> dict[str, Any]:
+    name, score, xyxy, outline = indication
+    found = {"class": name, "score": round(score, 4), "box": [round(side, 1) for side in xyxy]}
+    measures = outline.measures()
+    if pixel_mm:
+        measures["length_mm"] = round(outline.length_px * pixel_mm, 3)
+        measures["width_mm"] = round(outline.width_px * pixel_mm, 3)
+        measures["area_mm2"] = round(outline.area_px2 * pixel_mm**2, 4)
+    return found | measures | {"outline": outline.corners()}
 
 
 def as_tally(outcomes: Counter[Outcome]) -> str:

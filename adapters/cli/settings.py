@@ -18,6 +18,7 @@ from agent.verdicts import Mode
 from detector.choices import Device, Polarity
 from detector.errors import InputError
 from detector.images import MAX_PIXELS, MAX_SIDE, MIN_SIDE
+from detector.models.card import PixelMm
 from detector.schema import explain, read_toml
 
 _PREFIX = "FLAWGATE_"
@@ -39,6 +40,8 @@ class CellSettings(BaseSettings):
     """By default verdicts are logged, and the PLC is never told to accept."""
     polarity: Polarity
     """It has no default, since the wrong one hides flaws."""
+    pixel_mm: PixelMm | None = None
+    """The size of a pixel at the part. Without it, frames are judged at the size that they have."""
     model: Name
     recipe: Path | None = None
     """Without one, every class of the model is forbidden."""

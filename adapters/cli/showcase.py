@@ -30,13 +30,14 @@ class Showcase:
     model: str
     recipe: Path | None
     polarity: Polarity
+    pixel_mm: float | None
     device: Device
     quiet: bool
 
     async def run(self, parts: Iterator[Part], pace_s: float) -> Summary:
         """Run until the parts are used up or a signal comes, pausing `pace_s` after each."""
         summary, stopping = Summary(self.data_dir, f"demo-{uuid.uuid4().hex[:8]}"), asyncio.Event()
-        recipe = load_judge(Model.load(self.model), self.recipe).recipe
+        recipe = load_judge(Model.load(self.model), self.recipe, self.pixel_mm).recipe
         async with simulated_rig(timeout_s=_DEADLINE_S + 1, recipe=recipe.number) as rig:
             settings = self._settings(rig, summary.cell)
             with open_cell(settings, Path(), self._show) as pipeline, on_stop_signal(stopping.set):
@@ -57,6 +58,7 @@ class Showcase:
             name=name,
             mode=Mode.PRODUCTION,
             polarity=self.polarity,
+            pixel_mm=self.pixel_mm,
             model=self.model,
             recipe=self.recipe,
             device=self.device,

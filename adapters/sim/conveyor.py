@@ -13,7 +13,7 @@ from detector.arrays import Pixels
 from detector.choices import Polarity
 from detector.errors import InspectionError
 from detector.images import read_image
-from detector.synthesis.simulator import WeldSimulator
+from detector.synthesis.simulator import Simulator
 
 SHAPE = (640, 640)
 _FLAWED = 0.35
@@ -31,9 +31,9 @@ class Part:
     """The truth, where it is known."""
 
 
-def simulated_parts(seed: int, polarity: Polarity) -> Iterator[Part]:
-    """Make welds without end, about a third of them flawed."""
-    rng, simulator = np.random.default_rng(seed), WeldSimulator()
+def simulated_parts(simulator: Simulator, seed: int, polarity: Polarity) -> Iterator[Part]:
+    """Make parts without end, about a third of them flawed."""
+    rng = np.random.default_rng(seed)
     for part_id in _fresh_ids():
         flawed = bool(rng.random() < _FLAWED)
         pixels = simulator.part(rng, SHAPE, flawed=flawed).pixels

@@ -1,5 +1,6 @@
 """Verdicts and events as rows of the schema."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -75,9 +76,10 @@ def _frames(verdict: Verdict) -> Iterator[Row]:
 
 def _indications(verdict: Verdict) -> Iterator[Row]:
     for view in verdict.views:
-        for name, score, (x1, y1, x2, y2) in view.indications:
+        for name, score, (x1, y1, x2, y2), outline in view.indications:
             box = {"x1": x1, "y1": y1, "x2": x2, "y2": y2}
-            yield {"view": view.view, "class": name, "score": score} | box
+            shape = {**outline.measures(), "outline": json.dumps(outline.corners())}
+            yield {"view": view.view, "class": name, "score": score} | box | shape
 
 
 def _reasons(verdict: Verdict) -> Iterator[Row]:

@@ -63,6 +63,8 @@ indications = Table(
     Column("view", Text, nullable=False),
     Column("class", Text, nullable=False),
     *(Column(name, Double, nullable=False) for name in ("score", "x1", "y1", "x2", "y2")),
+    *(Column(name, Double) for name in ("length_px", "width_px", "area_px2", "angle_deg")),
+    Column("outline", Text),
 )
 
 reasons = Table(

@@ -19,15 +19,24 @@ class Rule(Schema):
     reject_score: Score | None = None
     """From this score an indication is taken as real. By default it is the model card's."""
     max_size_px: float | None = Field(None, gt=0, strict=True)
-    """The longest side allowed for an indication's box."""
+    """The greatest length allowed for an indication's outline."""
+    max_size_mm: float | None = Field(None, gt=0, strict=True)
+    """The same in millimetres, which needs the size of a pixel."""
     max_count: int | None = Field(None, ge=0, strict=True)
     """The most indications allowed in all the views of a part."""
     ignore: bool = Field(False, strict=True)
     """These classes never count against a part."""
 
+    @property
+    def max_size(self) -> float | None:
+        """The limit on length, in whichever unit it was given."""
+        return self.max_size_mm or self.max_size_px
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        limits = self.review_score, self.reject_score, self.max_size_px, self.max_count
+        limits = self.review_score, self.reject_score, self.max_size, self.max_count
+        if self.max_size_px and self.max_size_mm:
+            raise ValueError("give max_size_px or max_size_mm, and not both")
         if self.ignore and any(limit is not None for limit in limits):
             raise ValueError("a rule that ignores its classes can have no score or limit")
         if self.review_score and self.reject_score and self.review_score > self.reject_score:

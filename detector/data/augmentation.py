@@ -21,8 +21,12 @@ class Augmentation(Schema):
     mirror_upright: Chance = 0.5
     transpose: Chance = 0.5
     scale: Factor = 1.25
+    turn_deg: float = Field(0.0, ge=0, le=180)
+    """The most that a picture is turned. A box grows to hold its turned corners."""
     mosaic: Chance = 0.0
     """Four images meet at a random point of the crop."""
+    specks: Chance = 0.3
+    """Hot and dead pixels, which a panel gains with age. Not where flaws are nearly as small."""
     equalise: Chance = 0.0
     gamma: Factor = 1.0
     brightness: Factor = 1.0
@@ -50,3 +54,15 @@ def retone(rng: Generator, pixels: Pixels, how: Augmentation) -> Pixels:
         values += spread * rng.standard_normal(values.shape, np.float32)
     retoned: Pixels = values.round().clip(0, white).astype(pixels.dtype)
     return retoned
+
+
+def add_specks(rng: Generator, pixels: Pixels) -> None:
+    """Spoil a few spots of up to 3x2 pixels, in place."""
+    noise = np.abs(np.diff(pixels[::8].astype(np.float32))).mean() + 0.5
+    for _ in range(rng.integers(1, 12)):
+        (y, x), (height, width) = rng.integers(pixels.shape), rng.permutation([3, 2, 2, 1])[:2]
+        patch = pixels[y : y + 7, x : x + 7]
+        speck = np.zeros(patch.shape, np.float32)
+        speck[2 : 2 + height, 2 : 2 + width] = noise * 15 * factor(rng, 4) * rng.choice([1, 1, -1])
+        spoilt = patch + cv2.GaussianBlur(speck, (5, 5), rng.uniform(0.3, 0.9))
+        patch[:] = spoilt.round().clip(0, np.iinfo(pixels.dtype).max)

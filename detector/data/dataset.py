@@ -77,6 +77,22 @@ def load_items(
         return list(pool.map(load, paths))
 
 
+def load_good(folder: Path, polarity: Polarity) -> list[Item]:
+    """Read a folder of good parts, and refuse it if a label says otherwise."""
+    items = load_items(folder, polarity, unlabelled_are_sound=True)
+    if flawed := [item.name for item in items if item.example.flaws]:
+        raise InputError(
+            f"{folder / flawed[0]}: is labelled as flawed, but --good is for good parts only "
+            f"({len(flawed)} of {len(items)} images are); move those out, and give them as DATA"
+        )
+    depths = {8 * item.example.pixels.itemsize: item.name for item in items}
+    if len(depths) > 1:
+        raise InputError(
+            f"{folder}: {depths[8]} has 8 bits and {depths[16]} has 16; save them as the line does"
+        )
+    return items
+
+
 def classes_of(items: Iterable[Item]) -> tuple[str, ...]:
     """List the classes that are labelled, by name."""
     return tuple(sorted({flaw.name for item in items for flaw in item.example.flaws}))

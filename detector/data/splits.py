@@ -18,6 +18,7 @@ from detector.schema import Schema
 logger = logging.getLogger(__name__)
 
 _NAMED_IN_A_WARNING = 5
+_OVERSHOOT = 1.2
 
 
 class Entry(Schema):
@@ -97,7 +98,8 @@ def _hold_out(
         classes = {g: Counter(classes_of(items[n] for n in some)) for g, some in groups.items()}
         left, held = sum(classes.values(), Counter()), list[int]()
         for group in np.random.default_rng(seed).permutation(len(groups)):
-            fits = len(held) + len(groups[group]) <= len(items) / 2
+            most = min(len(items) / 2, _OVERSHOOT * share * len(items) if held else len(items))
+            fits = len(held) + len(groups[group]) <= most
             if len(held) < share * len(items) and fits and all(left[c] > 1 for c in classes[group]):
                 held += groups[group]
                 left -= classes[group]

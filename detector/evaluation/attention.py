@@ -12,9 +12,9 @@ from detector.models.network import Network
 from detector.runtime.framing import Framing
 
 
-def attention(network: Network, card: Card, pixels: Pixels) -> FloatArray:
+def attention(network: Network, card: Card, pixels: Pixels, pixel_mm: float | None) -> FloatArray:
     """Map, from 0 to 1 and in the frame's pixels, what raises the network's scores."""
-    framing = Framing.plan(card, pixels.shape)
+    framing = Framing.plan(card, card.zoom(pixel_mm), pixels.shape)
     windows = np.empty((len(framing.origins_xy), *framing.window_shape), np.float32)
     framing.stage(pixels, windows)
     heat, (height, width) = np.zeros(framing.scaled_shape, np.float32), framing.seen_shape

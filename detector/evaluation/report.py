@@ -28,7 +28,14 @@ class _Figure:
     caption: str
 
 
-def render(model: Model, data: str, items: Sequence[Item], scores: Scores, notes: list[str]) -> str:
+def render(
+    model: Model,
+    data: str,
+    items: Sequence[Item],
+    scores: Scores,
+    notes: list[str],
+    pixel_mm: float | None,
+) -> str:
     """Lay out the figures of `scores`, whose frames are `items`."""
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
@@ -43,7 +50,7 @@ def render(model: Model, data: str, items: Sequence[Item], scores: Scores, notes
         confusion=plots.confusion_matrix(*scores.confusion()),
         misses=list(_misses(items, scores)),
         false_calls=list(_false_calls(items, scores)),
-        heat_maps=list(_heat_maps(model, items, scores)) if model.weights else [],
+        heat_maps=list(_heat_maps(model, items, scores, pixel_mm)) if model.weights else [],
     )
 
 
@@ -71,7 +78,9 @@ def _false_calls(items: Sequence[Item], scores: Scores) -> Iterator[_Figure]:
         yield _Figure(image, f"{item.name}: {frame.found.names[n]} {score:.2f}")
 
 
-def _heat_maps(model: Model, items: Sequence[Item], scores: Scores) -> Iterator[_Figure]:
+def _heat_maps(
+    model: Model, items: Sequence[Item], scores: Scores, pixel_mm: float | None
+) -> Iterator[_Figure]:
     """Show evenly spread flawed images."""
     from detector.evaluation.attention import attention
     from detector.models.convert import to_network
@@ -80,7 +89,7 @@ def _heat_maps(model: Model, items: Sequence[Item], scores: Scores) -> Iterator[
     flawed = [number for number, item in enumerate(items) if item.example.flaws]
     for number in flawed[:: max(1, len(flawed) // _PICTURES)][:_PICTURES]:
         item, frame = items[number], scores.frames[number]
-        heat = attention(network, model.card, item.example.pixels)
+        heat = attention(network, model.card, item.example.pixels, pixel_mm)
         image = _close_up(item.example.pixels, frame, frame.flaw_xyxy[0], np.inf, heat)
         yield _Figure(image, item.name)
 

@@ -38,9 +38,14 @@ def choose_items(model: Model, items: Sequence[Item], split: Split) -> tuple[lis
     return [item for item, _ in chosen], notes
 
 
-def try_model(model: Model, engine: Engine, items: Iterable[Item]) -> Scores:
+def try_model(
+    model: Model, engine: Engine, items: Iterable[Item], pixel_mm: float | None = None
+) -> Scores:
     """Inspect each image just as the line would."""
-    detector, frames = Detector(engine, model.card, floor=_AP_FLOOR), []
+    detector, frames = (
+        Detector(engine, model.card, floor=_AP_FLOOR, pixel_mm=pixel_mm, outlines=False),
+        [],
+    )
     for item in items:
         try:
             found = detector.detect(item.example.pixels).indications

@@ -16,6 +16,7 @@ _CARD_KEY = "flawgate.card"
 _USUAL_WINDOW = (640, 640)
 _USUAL_NMS_IOU = {"yolov8": 0.7}
 _KEYS = {"classes", "layout", "window", "fit", "nms_iou", "review_score", "reject_score"}
+_KEYS |= {"pixel_mm", "smallest_px"}
 
 
 def write_onnx(card: Card, front_onnx: bytes, body_onnx: bytes) -> bytes:
@@ -67,6 +68,8 @@ def _foreign_card(path: Path, graph: onnx.GraphProto) -> Card:
     card = Card.model_validate(usual | keys)
     if fixed and card.window != fixed:
         raise InputError(f"{path}: window: the model takes only {list(fixed)}")
+    if card.pixel_mm and card.fit == "resize":
+        raise InputError(f'{path}: pixel_mm: a resized frame has no fixed scale; add fit = "tile"')
     if problem := check_layout(card, _sizes(graph.output[0])[1:]):
         raise InputError(f"{path}: {problem}")
     if "nms_iou" in keys:

@@ -1,5 +1,7 @@
 """Flawnet, the default network: one channel, native resolution, and a heat map with no NMS."""
 
+from collections.abc import Mapping, Sequence
+
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -23,6 +25,18 @@ class Flawnet(Body):
         self.head = nn.Conv2d(48, heatmap.CLASSES.start + classes, kernel_size=1)
         assert self.head.bias is not None
         self.head.bias.data[[heatmap.FLAW, heatmap.REVERSED]] = _PRIOR_LOGIT
+
+    def keep_head(
+        self, weights: Mapping[str, Tensor], their_classes: Sequence[str], classes: Sequence[str]
+    ) -> None:
+        """Take over another network's outputs. A class that it lacks starts as its average one."""
+        first = heatmap.CLASSES.start
+        for name, parameter in self.head.named_parameters():
+            theirs = weights[f"body.head.{name}"]
+            rows = dict(zip(their_classes, theirs[first:], strict=True))
+            parameter.data[:first] = theirs[:first]
+            for row, one in enumerate(classes, start=first):
+                parameter.data[row] = rows.get(one, theirs[first:].mean(dim=0))
 
     def features(self, image: Tensor) -> list[Tensor]:
         at8 = self.down8(self.stem(image))

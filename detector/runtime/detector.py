@@ -1,21 +1,27 @@
 """Frames in, detections out, on any engine, with two batches in flight."""
 
 import functools
+import math
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from detector.arrays import FloatArray, Pixels, Shape
 from detector.choices import Polarity
 from detector.errors import InputError, InspectionError
+from detector.images import MAX_PIXELS
 from detector.indications import SCORE_FLOOR, Detection
 from detector.models import boxes, heatmap
 from detector.models.card import Card
 from detector.runtime.engine import SLOTS, Engine, batch_limit
 from detector.runtime.framing import Framing
+from detector.runtime.tiling import Tiling
+from detector.segmentation import segment
 
 MAX_INDICATIONS = 10_000
+_MOST_ENLARGED_PIXELS = 4 * MAX_PIXELS
 
 
 class Detector:
@@ -31,12 +37,17 @@ class Detector:
         card: Card,
         polarity: Polarity = Polarity.VOIDS_BRIGHT,
         floor: float = SCORE_FLOOR,
+        *,
+        pixel_mm: float | None = None,
+        outlines: bool = True,
     ) -> None:
-        """A lower `floor` serves average precision."""
+        """Report indications from the score `floor` up, in frames whose pixels are `pixel_mm`."""
         self.engine, self.card, self.polarity, self._floor = engine, card, polarity, floor
-        self._framing = functools.lru_cache(16)(functools.partial(Framing.plan, card))
+        self.pixel_mm, self._zoom, self._outlines = pixel_mm, card.zoom(pixel_mm), outlines
+        self._segments = outlines and card.layout != "outlined-heatmap"
+        self._framing = functools.lru_cache(16)(functools.partial(Framing.plan, card, self._zoom))
         self._free = deque(range(SLOTS))
-        self._in_flight: deque[tuple[int, Framing, int]] = deque()
+        self._in_flight: deque[tuple[int, Framing, list[Pixels]]] = deque()
 
     @property
     def has_free_slot(self) -> bool:
@@ -45,8 +56,12 @@ class Detector:
 
     def batch_limit(self, shape: Shape) -> int:
         """Say how many frames of this shape one batch may hold."""
-        framing = self._framing(shape)
-        return max(1, batch_limit(framing.window_shape) // len(framing.origins_xy))
+        each, pass_shape = self._passes(self._framing(shape))
+        return max(1, batch_limit(pass_shape) // each)
+
+    def resolves_px(self, shape: Shape) -> float:
+        """Give the length of the smallest flaws that are found in a frame of this shape."""
+        return self.card.smallest_px / min(1, max(self._framing(shape).scaled_shape) / max(shape))
 
     def submit(self, frames: Sequence[Pixels]) -> None:
         """Start on a batch of frames of one shape. They are copied, and may change afterwards."""
@@ -56,23 +71,34 @@ class Detector:
         if any(frame.shape != shape for frame in frames):
             raise ValueError("the frames of a batch must have one shape")
         framing = self._framing(shape)
-        each = len(framing.origins_xy)
-        buffer = self.engine.buffer(slot, (self.batch_limit(shape) * each, *framing.window_shape))
+        if math.prod(framing.scaled_shape) > _MOST_ENLARGED_PIXELS:
+            height, width = framing.scaled_shape
+            raise InspectionError(
+                f"at the model's scale it has {width}x{height} pixels, over the limit of 16384x16384"
+            )
+        tiling, (each, pass_shape), kept = self._tiling(framing), self._passes(framing), []
+        buffer = self.engine.buffer(slot, (self.batch_limit(shape) * each, *pass_shape))
         for number, frame in enumerate(frames):
             upright = ~frame if self.polarity is Polarity.VOIDS_DARK else frame
-            framing.stage(upright, buffer[number * each : (number + 1) * each])
+            room = buffer[number * each : (number + 1) * each]
+            if tiling:
+                framing.stage(upright, whole := np.empty((1, *framing.window_shape), np.uint16))
+                tiling.cut(whole[0], room)
+            else:
+                framing.stage(upright, room)
+            kept.append(upright.copy() if self._segments else upright)
         self.engine.launch(slot, len(frames) * each)
-        self._in_flight.append((self._free.popleft(), framing, len(frames)))
+        self._in_flight.append((self._free.popleft(), framing, kept))
 
     def collect(self) -> list[Detection | InspectionError]:
         """Wait for the oldest batch. A frame that failed gives its error and spoils no other."""
-        slot, framing, count = self._in_flight.popleft()
+        slot, framing, frames = self._in_flight.popleft()
         results: list[Detection | InspectionError] = []
         try:
-            outputs, each = self.engine.wait(slot), len(framing.origins_xy)
-            for number in range(count):
+            outputs, each = self.engine.wait(slot), self._passes(framing)[0]
+            for number, frame in enumerate(frames):
                 try:
-                    results.append(self._decode(outputs[number * each :][:each], framing))
+                    results.append(self._decode(outputs[number * each :][:each], framing, frame))
                 except InspectionError as error:
                     results.append(error)
         finally:
@@ -98,18 +124,36 @@ class Detector:
             size = f"{shape[1]}x{shape[0]}"
             raise InputError(f"{self.engine.name} fails on a {size} frame: {error}") from error
 
-    def _decode(self, outputs: Sequence[FloatArray], framing: Framing) -> Detection:
+    def _tiling(self, framing: Framing) -> Tiling | None:
+        return None if self.card.window else Tiling.plan(framing.window_shape)
+
+    def _passes(self, framing: Framing) -> tuple[int, Shape]:
+        """Say how often the network runs for one frame, and on what shape."""
+        if tiling := self._tiling(framing):
+            return len(tiling.corners_yx), tiling.tile_shape
+        return len(framing.origins_xy), framing.window_shape
+
+    def _decode(self, outputs: Sequence[FloatArray], framing: Framing, frame: Pixels) -> Detection:
         if not all(np.isfinite(output).all() for output in outputs):
             raise InspectionError("the network's output is not finite")
-        if self.card.layout.endswith("heatmap"):
+        if tiling := self._tiling(framing):
+            outputs = [tiling.stitch(outputs)]
+        card, floor = self.card, self._floor
+        if card.layout.endswith("heatmap"):
+            shape, outlines = framing.seen_shape, self._outlines
             windows = [
-                heatmap.decode(one, self.card, framing.seen_shape, self._floor) for one in outputs
+                heatmap.decode(one, card, shape, floor, outlines=outlines) for one in outputs
             ]
         else:
-            windows = [boxes.decode(one, self.card, self._floor) for one in outputs]
+            # The weak end of a flaw that a seam has cut still belongs to it.
+            windows = [boxes.decode(one, card, min(floor, SCORE_FLOOR)) for one in outputs]
         indications = framing.merge([window.indications for window in windows])
-        if np.count_nonzero(indications.scores >= SCORE_FLOOR) > MAX_INDICATIONS:
+        indications = indications[indications.scores >= floor]
+        if np.count_nonzero(indications.scores >= card.review_score) > MAX_INDICATIONS:
             raise InspectionError(f"more than {MAX_INDICATIONS} indications")
+        if self._segments:
+            traced = np.fromiter((segment(frame, xyxy) for xyxy in indications.xyxy), object)
+            indications = replace(indications, traced=traced)
         return Detection(
             indications,
             max(window.reversed_score for window in windows),

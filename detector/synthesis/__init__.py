@@ -1,5 +1,5 @@
 """Simulated radiographs with known flaws, in numpy and OpenCV. The same seed gives the same image.
 
-A scene is a map of attenuation: `weld` and `clutter` add metal to it, `flaws` take some away, and
-`panel` turns it into counts.
+`weld`, `casting` and `clutter` make maps of attenuation, and `panel` takes their picture. `kinds`
+lists the flaws, `flaws` shapes them, and `implant` puts them in that picture or in a real one.
 """

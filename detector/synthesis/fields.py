@@ -26,7 +26,12 @@ def wave(rng: Generator, length_px: float, at_px: FloatArray) -> FloatArray:
     position = (at_px - at_px.min()) * (steps / length_px)
     knots = rng.standard_normal((1, int(position.max()) // steps + 4), np.float32)
     curve = cv2.resize(knots, None, fx=steps, fy=1, interpolation=cv2.INTER_CUBIC)
-    values = cv2.remap(curve, position + steps, np.zeros_like(position), cv2.INTER_LINEAR)
+    return look_up(np.asarray(curve[0], np.float32), position + steps)
+
+
+def look_up(table: FloatArray, positions: FloatArray) -> FloatArray:
+    """Interpolate in a table at each pixel's position, several times faster than numpy does."""
+    values = cv2.remap(table[None], positions, np.zeros_like(positions), cv2.INTER_LINEAR)
     return cast("FloatArray", values)
 
 

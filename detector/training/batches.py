@@ -8,16 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+from torch.utils.data import DataLoader, IterableDataset, default_collate, get_worker_info
 
-from detector.arrays import FloatArray
-from detector.labels import Example, Examples
-from detector.training.objectives.objective import Objective
-
-_POOL, _SHOWINGS = 600, 4
+from detector.labels import Examples
+from detector.training.objectives.objective import Encoded, Objective
 
 
-class Batches(IterableDataset[Sequence[FloatArray]]):
+class Batches(IterableDataset[Encoded]):
     """An endless, seeded stream of encoded examples."""
 
     def __init__(
@@ -36,27 +33,23 @@ class Batches(IterableDataset[Sequence[FloatArray]]):
             worker_init_fn=_start_worker,
         )
 
-    def __iter__(self) -> Iterator[Sequence[FloatArray]]:
+    def __iter__(self) -> Iterator[Encoded]:
         worker = get_worker_info()
         rng = np.random.default_rng([*self._seed, worker.id if worker else 0])
-        for example in self._draw(rng):
-            yield self._objective.encode(rng, example)
-
-    def _draw(self, rng: np.random.Generator) -> Iterator[Example]:
-        """Show a simulated example a few times, mirrored and far apart, since making it is slow."""
-        pool: list[Example] = []
         while True:
-            yield (example := self._examples.draw(rng, (self._side, self._side)))
-            pool += [example] if self._examples.simulated else []
-            if len(pool) > _POOL:
-                del pool[0]
-                for age in range(1, _SHOWINGS):
-                    yield pool[-age * _POOL // (_SHOWINGS - 1)].mirrored(age - 1)
+            yield self._objective.encode(rng, self._examples.draw(rng, (self._side, self._side)))
 
 
-def _collate(encoded: list[Sequence[FloatArray]]) -> list[Tensor]:
+def _collate(encoded: list[Encoded]) -> list[Tensor]:
     columns = zip(*encoded, strict=True)
-    return [pad_sequence(list(map(torch.from_numpy, one)), batch_first=True) for one in columns]
+    return [_stack(list(map(torch.from_numpy, one))) for one in columns]
+
+
+def _stack(tensors: list[Tensor]) -> Tensor:
+    if all(len(one) == len(tensors[0]) for one in tensors):
+        stacked: Tensor = default_collate(tensors)  # straight into memory that the trainer shares
+        return stacked
+    return pad_sequence(tensors, batch_first=True)
 
 
 def _start_worker(_: int) -> None:

@@ -5,27 +5,28 @@ import logging
 import math
 import statistics
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from detector.data.splits import MANIFEST
 from detector.errors import InputError
-from detector.evaluation.matching import Comparison, Ranking
-from detector.labels import Example
-from detector.models.card import Card
+from detector.evaluation.matching import Ranking
+from detector.layers.conv import Conv
 from detector.models.convert import to_model
 from detector.models.model import Model
 from detector.models.network import Network
 from detector.runtime.detector import Detector
 from detector.runtime.reference import TorchEngine
 from detector.training.batches import Batches
+from detector.training.calibration import calibrate, compare
 from detector.training.checkpoint import History, restore_checkpoint, save_checkpoint
 from detector.training.job import Job
+from detector.training.muon import Muon
 from detector.training.objectives.objective import Objective
-from detector.training.thresholds import choose_thresholds
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, History]:
         logger.info("going on from %.0f%% in %s", 100 * history.share, checkpoint)
 
     cores, on_gpu = torch.get_num_threads(), device == "cuda"
-    workers = cores - 1 if on_gpu else cores // 2 if job.material.examples.simulated else 0
+    workers = cores - 1 if on_gpu else cores // 2 if job.material.is_drawn else 0
     batches = Batches(
         job.material.examples, objective, job.material.side, [job.seed, history.images]
     )
@@ -76,14 +77,21 @@ def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, History]:
 
 
 def _optimiser(job: Job, network: Network) -> torch.optim.Optimizer:
+    preset, is_flawnet = job.preset, job.architecture.family == "flawnet"
+    name = preset.optimiser or ("muon" if is_flawnet else "adamw")
     learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [p for p in learnt if p.ndim > 1], "weight_decay": job.preset.weight_decay},
+    hidden = {block[0].weight for block in network.modules() if isinstance(block, Conv)}
+    hidden = hidden if name == "muon" else set()
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in learnt if p.ndim > 1 and p not in hidden]},
         {"params": [p for p in learnt if p.ndim == 1], "weight_decay": 0.0},
+        {"params": [p for p in learnt if p in hidden], "orthogonal": True},
     ]
-    if job.preset.optimiser == "sgd":
-        return torch.optim.SGD(groups, momentum=job.preset.momentum, nesterov=True)
-    return torch.optim.AdamW(groups, betas=(job.preset.momentum, 0.99), fused=True)
+    if name == "sgd":
+        return torch.optim.SGD(
+            groups, momentum=preset.momentum, weight_decay=preset.weight_decay, nesterov=True
+        )
+    return Muon(groups, betas=(preset.momentum, 0.99), weight_decay=preset.weight_decay, fused=True)
 
 
 def _peak_rate(job: Job) -> float:
@@ -101,7 +109,7 @@ def _step(
 ) -> float:
     counts, *targets = batch
     half = torch.cuda.is_bf16_supported() if counts.is_cuda else _cpu_has_bf16()
-    image = network.front(counts).contiguous(memory_format=torch.channels_last)
+    image = network.front(counts.float()).contiguous(memory_format=torch.channels_last)
     with torch.autocast(counts.device.type, torch.bfloat16, enabled=half):
         output = network.body.for_loss(image)
     loss = objective(output, *targets)
@@ -125,32 +133,25 @@ def _note(job: Job, network: Network, history: History, loss: float, share_befor
     line += f"epoch {history.images / job.material.epoch:.1f}, loss {loss:.2f}"
     stages = [int(s * _POINTS / _POINTS_A_VALIDATION) for s in (share_before, history.share)]
     if job.material.validation and stages[1] > stages[0]:
-        ranking = _rank(network, job.card, job.material.validation, _VALIDATION_PIXELS)
+        detector = Detector(TorchEngine(network.eval()), job.card, outlines=False)
+        frames = compare(detector, job.material.validation, _VALIDATION_PIXELS)
+        network.train()
+        ranking = Ranking.of(frames, by_centre=True)
         history.validation.append((history.images, ranking.average_precision))
         line += f", held-out centre-hit AP {ranking.average_precision:.2f}"
     logger.info("%s", line)
 
 
-def _rank(network: Network, card: Card, examples: Sequence[Example], pixels: int) -> Ranking:
-    """Run the network as the line would, on as many of the examples as hold about `pixels`."""
-    detector = Detector(TorchEngine(network.eval()), card)
-    step = math.ceil(sum(example.pixels.size for example in examples) / pixels)
-    frames = [Comparison(detector.detect(e.pixels).indications, e.flaws) for e in examples[::step]]
-    network.train()
-    return Ranking.of(frames, by_centre=True)
-
-
 def _finish(job: Job, network: Network, history: History) -> Model:
-    """Set the thresholds on training images, so that the held-out ones stay untouched."""
-    ranking = _rank(network, job.card, job.material.sample, _SAMPLE_PIXELS[job.architecture.family])
-    review, reject = choose_thresholds(ranking, seen=not job.material.examples.simulated)
     figures = {
         "minutes": round(history.seconds / 60, 1),
         "epochs": round(history.images / job.material.epoch, 1),
         "images": history.images,
-        "recall": round(ranking.recall(review), 3),
-        "false_calls": round(ranking.false_calls(review), 3),
     }
-    update = {"review_score": review, "reject_score": reject, "training": figures}
-    model = to_model(network, job.card.model_copy(update=update), "trained")
-    return replace(model, split_json=job.material.split_json)
+    # A brief run is not kept waiting for longer than it trained.
+    seen = max(_VALIDATION_PIXELS, history.images * job.material.side**2 / 20)
+    pixels = min(seen, _SAMPLE_PIXELS[job.architecture.family])
+    card = job.card.model_copy(update={"training": figures})
+    card = calibrate(TorchEngine(network.eval()), card, job.material, pixels)
+    manifest = MANIFEST.dump_json(list(job.material.manifest))
+    return replace(to_model(network, card, "trained"), split_json=manifest)

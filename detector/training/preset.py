@@ -12,7 +12,8 @@ from detector.schema import Schema
 class Preset(Schema):
     """The defaults are for the most learning in a few minutes."""
 
-    optimiser: Literal["adamw", "sgd"] = "adamw"
+    optimiser: Literal["muon", "adamw", "sgd"] | None = None
+    """By default Muon for Flawnet, and AdamW for the others."""
     rate: float | None = Field(None, gt=0, le=1)
     """The peak learning rate. By default it suits the optimiser and the network."""
     momentum: float = Field(0.9, gt=0, lt=1)

@@ -4,9 +4,11 @@ import json
 
 import numpy as np
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import create_engine, text
 
 from adapters.store.database import open_database
 from adapters.store.log import SqlLog
@@ -65,9 +67,10 @@ def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url
     assert row[2:] == (
         *("c1", "production", "A", "reject", "too large", "acknowledged", 5.0, FINGERPRINT.digest),
     )
+    corners = "[[1.0, 2.0], [21.0, 2.0], [21.0, 4.0], [1.0, 4.0]]"
     details = {
         "frames": ("hub", 2**62, "a.tif", 640, 480, 0.5, 4.0),
-        "indications": ("hub", "porosity", 0.75, 1, 2, 21, 4),
+        "indications": ("hub", "porosity", 0.75, 1, 2, 21, 4, 20.1, 2, 40, 0, corners),
         "reasons": ("reject", "too_large", "too large", "4.2", 20, 12),
     }
     for table, values in details.items():
@@ -125,3 +128,17 @@ def test_unreachable_database_is_named_without_its_password(postgres, tmp_path):
     with pytest.raises(InputError, match="absent") as raised, open_database(url, tmp_path):
         pass
     assert "hunter2" not in str(raised.value)
+
+
+def test_database_of_the_first_schema_is_migrated_with_its_rows(tmp_path):
+    engine = create_engine(url := f"sqlite:///{tmp_path}/old.db")
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "adapters.store:migrations")
+        command.upgrade(config, "0001")
+        connection.exec_driver_sql(
+            "INSERT INTO indications VALUES ('i', 1, 'v', 'c', 1, 2, 3, 4, 5)"
+        )
+    engine.dispose()
+    with open_database(url, tmp_path):
+        assert query(url, "SELECT class, y2, length_px FROM indications") == [("c", 5, None)]

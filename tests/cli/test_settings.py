@@ -16,7 +16,9 @@ RECIPE = (CONFIG / "recipes/small-pores-allowed.toml").read_text()
 @pytest.mark.parametrize("path", sorted(CONFIG.glob("*.toml")), ids=lambda path: path.name)
 def test_example_cell_loads_with_its_model_and_recipe(path):
     settings = load_settings(path)
-    judge = load_judge(Model.load(settings.model), settings.recipe and CONFIG / settings.recipe)
+    judge = load_judge(
+        Model.load(settings.model), settings.recipe and CONFIG / settings.recipe, settings.pixel_mm
+    )
     assert judge.recipe.rules
 
 
@@ -83,4 +85,4 @@ def test_file_saved_by_notepad_is_the_same_recipe_or_says_why_not(tmp_path):
 def test_wrong_recipe_names_the_file_and_the_rule(tmp_path, weld, old, new, message):
     (path := tmp_path / "r.toml").write_text(RECIPE.replace(old, new))
     with pytest.raises(InputError, match=f"r.toml.*{message}"):
-        load_judge(weld, path)
+        load_judge(weld, path, None)

@@ -20,9 +20,10 @@ def labelled(tmp_path):
 def test_trained_model_finds_its_flaw_and_is_judged_on_what_it_held_out(
     flawgate, labelled, tmp_path
 ):
-    train = "train", labelled, "--out", "m.flawgate", "--from", "weld", "--epochs", 100
+    train = "train", labelled, "--out", "m.flawgate", "--epochs", 60
     [card] = lines(flawgate(*train, "--json"))
     assert card["classes"] == ["void"]
+    assert "from weld" in card["trained_on"]
     assert {path.name for path in tmp_path.glob("m.*")} == {"m.flawgate", "m.flawgate.curves.png"}
     assert "exists already" in flawgate(*train, status=2).stderr
 
@@ -34,6 +35,57 @@ def test_trained_model_finds_its_flaw_and_is_judged_on_what_it_held_out(
     assert (held_out["images"], held_out["all"]["centre_hit_ap"]) == (1, 1)
     seen = flawgate("evaluate", "m.flawgate", labelled, "--split", "train")
     assert "7 of 7 images to judge on repeat a training image" in seen.stderr
+
+
+@pytest.fixture
+def good(tmp_path):
+    """Good parts with a designed recess, which the bundled model takes for a flaw."""
+    (folder := tmp_path / "good").mkdir()
+    for seed in range(6):
+        cv2.imwrite(folder / f"{seed}.png", recessed(seed))
+    return folder
+
+
+def recessed(seed, pore_depth=0):
+    recess = np.zeros(SOUND.shape, np.float32)
+    cv2.ellipse(recess, (240, 140), (30, 9), 20, 0, 360, 500, cv2.FILLED)
+    return band(pore_depth, seed=seed) + cv2.GaussianBlur(recess, (0, 0), 1.5).astype(np.uint16)
+
+
+def test_good_parts_alone_teach_what_is_design_and_flaws_are_still_found(flawgate, good, tmp_path):
+    cv2.imwrite(tmp_path / "sound.png", recessed(98))
+    cv2.imwrite(tmp_path / "porous.png", recessed(99, pore_depth=150))
+    flawgate("inspect", "sound.png", status=1)
+    train = "train", "--good", good, "--out", "m.flawgate", "--epochs", 3, "--pixel-mm", 0.05
+    [card] = lines(flawgate(*train, "--json"))
+    assert (card["classes"][0], card["pixel_mm"]) == ("porosity", 0.05)
+    flawgate("inspect", "sound.png", "--model", "m.flawgate")
+    judge = "inspect", "porous.png", "--model", "m.flawgate", "--pixel-mm", 0.05, "--json"
+    [pore] = lines(flawgate(*judge, status=1))[0]["indications"]
+    assert (pore["length_mm"], pore["width_mm"]) == pytest.approx((0.6, 0.6), abs=0.12)
+
+
+def test_labels_and_good_parts_mix_and_a_pore_in_a_good_part_is_named(flawgate, good, labelled):
+    cv2.imwrite(good / "porous.png", band(400, seed=50))
+    result = flawgate(
+        "train", labelled, "--good", good, "--out", "m.flawgate", "--epochs", 2, "--json"
+    )
+    assert "porous.png" in result.stderr
+    assert lines(result)[0]["classes"][:2] == ["void", "porosity"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "or --good"),
+        (["--good", "labelled"], "is labelled as flawed"),
+        (["--good", "nowhere"], "no such folder"),
+        (["simulated:forging"], "simulated:weld, simulated:casting"),
+        (["labelled", "--pixel-mm", "nan"], "must be above 0"),
+    ],
+)
+def test_training_that_makes_no_sense_is_refused(flawgate, labelled, arguments, message):
+    assert message in flawgate("train", *arguments, "--out", "m.flawgate", status=2).stderr
 
 
 def test_report_stands_alone_and_keeps_names_as_text(flawgate, labelled, tmp_path):
@@ -85,7 +137,17 @@ def foreign(tmp_path):
 def test_onnx_model_from_elsewhere_runs_with_a_short_card(flawgate, foreign):
     foreign.write_text('classes = ["pore", "crack"]\nlayout = "yolov8"')
     [found] = lines(flawgate("inspect", "a.png", "--model", "theirs.onnx", "--json", status=1))
-    assert found["indications"] == [{"class": "crack", "score": 0.8, "box": [96, 48, 160, 80]}]
+    [one] = found["indications"]
+    assert (one["class"], one["score"], one["box"]) == ("crack", 0.8, [96, 48, 160, 80])
+    assert one["area_px2"] == 64 * 32, "nothing stands out in the box, so all of it counts"
+
+
+def test_frame_that_is_shrunk_too_far_for_the_recipe_is_a_fault(flawgate, foreign, tmp_path):
+    foreign.write_text('classes = ["pore", "crack"]\nlayout = "yolov8"')
+    rule = '{classes = ["pore", "crack"], max_size_px = 6}'
+    (tmp_path / "r.toml").write_text(f'name = "r"\nrules = [{rule}]')
+    result = flawgate("inspect", "a.png", "--model", "theirs.onnx", "--recipe", "r.toml", status=2)
+    assert "resolves only 8.0 px" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ from detector.runtime.reference import TorchEngine
 from detector.runtime.select import open_engine
 from detector.synthesis.fields import texture
 from detector.synthesis.simulator import WeldSimulator
-from detector.training.job import Job, Material
+from detector.training.job import Job
+from detector.training.material import Material
 from detector.training.preset import Preset
 from tests.detector.test_engines import needs_gpu
 

@@ -8,6 +8,7 @@ import pytest
 
 from detector.choices import Polarity, Split
 from detector.data.augmentation import Augmentation
+from detector.data.chains import with_chains
 from detector.data.crops import Crops
 from detector.data.dataset import Item, load_items
 from detector.data.splits import split_items
@@ -151,7 +152,7 @@ def test_boxes_follow_their_flaws_through_every_augmentation(mosaic, resize):
     pixels = np.full((300, 200), 10, np.uint8)
     pixels[100:140, 50:70] = 200
     example = Example(pixels, [Flaw.from_box("a", np.float32([50, 100, 70, 140]))])
-    how = Augmentation(mosaic=mosaic, scale=1.5, gamma=1.2, brightness=1.1, noise=0.05)
+    how = Augmentation(mosaic=mosaic, scale=1.5, gamma=1.2, brightness=1.1, noise=0.05, specks=0)
     crops, rng, seen = Crops([example], ("a",), how, resize=resize), np.random.default_rng(0), 0
     for _ in range(60):
         crop = crops.draw(rng, (128, 128))
@@ -162,3 +163,27 @@ def test_boxes_follow_their_flaws_through_every_augmentation(mosaic, resize):
             seen += 1
         assert (bright & ~boxed).sum() < 300
     assert seen > 30
+
+
+@pytest.mark.parametrize("flip", [False, True])
+def test_crop_of_a_long_slanting_flaw_is_labelled_only_where_the_flaw_is(flip):
+    pixels = np.full((600, 700), 10, np.uint8)
+    cv2.line(pixels, (50, 50), (650, 550), 200, 9)
+    flaw = Flaw.from_box("a", np.float32([50, 50, 650, 550]))
+    example = with_chains(Example(pixels, [flaw]).mirrored(flip), 128)
+    assert example.flaws[0].xyxy == pytest.approx(flaw.xyxy)
+    crops, rng = Crops([example], ("a",), Augmentation(specks=0)), np.random.default_rng(0)
+    drawn = [crops.draw(rng, (128, 128)) for _ in range(60)]
+    assert 30 < sum(bool(crop.flaws) for crop in drawn) < 60
+    for crop in drawn:
+        for x, y in (point for flaw in crop.flaws for point in flaw.anchors_xy.astype(int)):
+            assert crop.pixels[max(0, y - 6) : y + 7, max(0, x - 6) : x + 7].max() > 110
+
+
+@pytest.mark.parametrize(("side", "specked"), [(4, False), (20, True)])
+def test_specks_are_added_unless_the_flaws_look_like_them(side, specked):
+    example = Example(
+        np.full((99, 99), 100, np.uint8), [Flaw.from_box("a", np.float32([0, 0, side, side]))]
+    )
+    crops = Crops([example], ("a",), Augmentation(specks=1))
+    assert bool(np.ptp(crops.draw(np.random.default_rng(0), (64, 64)).pixels)) == specked

@@ -33,7 +33,8 @@ def flawed_welds(count, shape=(256, 320)):
 
 
 def exactly(detection):
-    return list(detection.indications), detection.reversed_score
+    found = [(*one[:3], one.outline.corners()) for one in detection.indications]
+    return found, detection.reversed_score
 
 
 def sure(detection, score=0.5):

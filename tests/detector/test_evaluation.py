@@ -5,7 +5,7 @@ from detector.evaluation.matching import Comparison, Ranking
 from detector.evaluation.scores import Scores
 from detector.indications import Indications
 from detector.labels import Flaw
-from detector.training.thresholds import choose_thresholds
+from detector.training.calibration import choose_thresholds
 
 
 def frame(found, flaws):
@@ -69,4 +69,10 @@ def test_model_that_finds_nothing_scores_nothing(flaws):
 def test_thresholds_follow_the_ranking_and_leave_a_margin(hits, seen, expected):
     scores = np.float32([0.7, 0.4, 0.3, 0.25, 0.2, 0.1])[: len(hits)]
     ranking = Ranking(scores, np.array(hits, bool), flaws=3, frames=1)
-    assert choose_thresholds(ranking, seen=seen) == expected
+    assert choose_thresholds(ranking, np.empty(0), seen=seen) == expected
+
+
+@pytest.mark.parametrize(("highest", "expected"), [(0.45, (0.46, 0.46)), (0.95, (0.6, 0.8))])
+def test_thresholds_rise_to_pass_sound_parts_but_only_so_far(highest, expected):
+    ranking = Ranking(np.float32([0.7] * 8 + [0.6, 0.3]), np.ones(10, bool), flaws=10, frames=1)
+    assert choose_thresholds(ranking, np.full(50, highest), seen=False) == expected

@@ -58,7 +58,10 @@ def test_overlapping_candidates_of_one_class_are_one(layout):
     ]
     output = np.float32(rows).T if layout == "yolov8" else np.insert(np.float32(rows), 4, 1, axis=1)
     found = boxes.decode(output, Card(classes=("a", "b"), layout=layout), 0.05).indications
-    assert list(found) == [("a", 0.75, [40, 40, 60, 60]), ("b", 0.25, [40, 40, 60, 60])]
+    assert [one[:3] for one in found] == [
+        ("a", 0.75, [40, 40, 60, 60]),
+        ("b", 0.25, [40, 40, 60, 60]),
+    ]
 
 
 @pytest.mark.parametrize(

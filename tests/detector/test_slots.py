@@ -33,7 +33,7 @@ class LateEngine:
 
     def wait(self, slot):
         values = self.buffers[slot][: self.busy.pop(slot), 0, 0]
-        output = np.zeros((len(values), 7, 4, 32), np.float32)
+        output = np.zeros((len(values), heatmap.CLASSES.start + 1, 4, 32), np.float32)
         output[:, [heatmap.FLAW, heatmap.REVERSED]] = -20
         output[np.arange(len(values)), heatmap.FLAW, 0, values % 32] = 5
         output[values == BROKEN] = np.nan

@@ -10,14 +10,15 @@ from detector.choices import Arch
 from detector.data.dataset import Item
 from detector.errors import InputError
 from detector.labels import Example, Flaw
+from detector.models import heatmap
 from detector.models.architecture import Architecture
 from detector.models.convert import to_model, to_network
 from detector.models.model import Model
 from detector.runtime.cpu import OpenVinoEngine
 from detector.runtime.detector import Detector
-from detector.synthesis.simulator import WeldSimulator
 from detector.training import loop
-from detector.training.job import Job, Material
+from detector.training.job import Job
+from detector.training.material import Material
 from detector.training.preset import Preset
 
 PRESETS = sorted((Path(__file__).parents[2] / "config/training").glob("*.toml"))
@@ -38,19 +39,9 @@ def job_for(arch, epochs, preset=None, **more):
     return Job(material, Architecture.named(arch), preset, None, epochs, **more)
 
 
-def test_simulator_is_repeatable_and_keeps_its_word():
-    for seed, flawed in enumerate([True, False] * 3):
-        one, other = (
-            WeldSimulator().part(np.random.default_rng(seed), (200, 300), flawed=flawed)
-            for _ in range(2)
-        )
-        np.testing.assert_array_equal(one.pixels, other.pixels)
-        assert (bool(one.flaws), one.pixels.shape) == (flawed, (200, 300))
-
-
-@pytest.mark.parametrize("axis", range(3))
-def test_mirrored_example_keeps_its_box_on_its_flaw(axis):
-    mirrored = spot(0).mirrored(axis)
+@pytest.mark.parametrize("way", range(8))
+def test_mirrored_example_keeps_its_box_on_its_flaw(way):
+    mirrored = spot(0).mirrored(way)
     x1, y1, x2, y2 = mirrored.flaws[0].xyxy.astype(int)
     assert mirrored.pixels[y1:y2, x1:x2].min() > 130
 
@@ -67,7 +58,7 @@ def test_network_learns_a_plain_flaw_and_finds_it_on_openvino(arch, tmp_path):
     assert history.losses[-1][1] < history.losses[0][1]
 
 
-@pytest.mark.parametrize("optimiser", ["adamw", "sgd"])
+@pytest.mark.parametrize("optimiser", ["muon", "adamw", "sgd"])
 def test_run_goes_on_from_its_checkpoint_and_no_other_does(tmp_path, monkeypatch, optimiser):
     job, save, states = (
         job_for(Arch.FLAWNET, 8, Preset(batch=8, optimiser=optimiser)),
@@ -103,11 +94,13 @@ def test_run_goes_on_from_its_checkpoint_and_no_other_does(tmp_path, monkeypatch
     assert len(steps) == 9
 
 
-def test_fine_tuning_keeps_all_but_the_layer_that_names_classes(weld):
+def test_fine_tuning_keeps_all_but_the_outputs_that_name_classes(weld):
     network, _ = job_for(Arch.FLAWNET, 1, start=weld).prepare()
     theirs = to_network(weld).state_dict()
     changed = [key for key, value in network.state_dict().items() if not value.equal(theirs[key])]
     assert changed == ["body.head.weight", "body.head.bias"]
+    kept = slice(heatmap.CLASSES.start)
+    assert network.body.head.weight[kept].equal(theirs["body.head.weight"][kept])
 
 
 @pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.name)

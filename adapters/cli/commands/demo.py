@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import DeviceOption, JsonOption, ModelOption, PolarityOption, RecipeOption
+from adapters.cli.options import (
+    DeviceOption,
+    JsonOption,
+    ModelOption,
+    PixelOption,
+    PolarityOption,
+    RecipeOption,
+)
 from detector.choices import Device, Polarity
 
 _IDLE_PACE_S = 0.5
@@ -22,6 +29,7 @@ def demo(
     model: ModelOption = "weld",
     recipe: RecipeOption = None,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
+    pixel_mm: PixelOption = None,
     device: DeviceOption = Device.AUTO,
     seed: Annotated[int, Option(min=0, help="Chooses the simulated parts.")] = 0,
     as_json: JsonOption = False,
@@ -37,9 +45,15 @@ def demo(
     from adapters.cli.showcase import Showcase
     from adapters.sim.conveyor import parts_from_files, simulated_parts
     from detector.images import require_images
+    from detector.synthesis.simulator import SIMULATORS
 
-    supply = parts_from_files(require_images(images)) if images else simulated_parts(seed, polarity)
-    showcase = Showcase(data_dir, model, recipe, polarity, device, quiet=as_json)
+    simulator = SIMULATORS.get(model, SIMULATORS["weld"])
+    supply = (
+        parts_from_files(require_images(images))
+        if images
+        else simulated_parts(simulator, seed, polarity)
+    )
+    showcase = Showcase(data_dir, model, recipe, polarity, pixel_mm, device, quiet=as_json)
     pace_s = 0 if parts or images else _IDLE_PACE_S
     summary = asyncio.run(showcase.run(itertools.islice(supply, parts), pace_s))
     print(json.dumps(summary.as_json()) if as_json else summary.as_text())

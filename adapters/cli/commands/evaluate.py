@@ -9,6 +9,7 @@ from adapters.cli.options import (
     DeviceOption,
     JsonOption,
     ModelArgument,
+    PixelOption,
     PolarityOption,
     UnlabelledOption,
 )
@@ -25,6 +26,7 @@ def evaluate(
     ] = None,
     unlabelled_are_sound: UnlabelledOption = False,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
+    pixel_mm: PixelOption = None,
     device: DeviceOption = Device.AUTO,
     as_json: JsonOption = False,
 ) -> None:
@@ -48,7 +50,7 @@ def evaluate(
         logging.getLogger(__name__).warning("%s", note)
     with progress_bar() as bar:
         scores = try_model(
-            loaded, open_engine(loaded, device), bar.track(items, description="judging")
+            loaded, open_engine(loaded, device), bar.track(items, description="judging"), pixel_mm
         )
     figures = scores.as_json()
     title = f"{len(items)} images, from score {scores.threshold:g}"
@@ -60,6 +62,6 @@ def evaluate(
     if report:
         from detector.evaluation.report import render
 
-        page = render(loaded, data.resolve().name, items, scores, notes)
+        page = render(loaded, data.resolve().name, items, scores, notes, pixel_mm)
         report.parent.mkdir(parents=True, exist_ok=True)
         report.write_text(page, encoding="utf-8", errors="backslashreplace")

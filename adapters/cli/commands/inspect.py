@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.options import DeviceOption, JsonOption, ModelOption, PolarityOption, RecipeOption
+from adapters.cli.options import (
+    DeviceOption,
+    JsonOption,
+    ModelOption,
+    PixelOption,
+    PolarityOption,
+    RecipeOption,
+)
 from detector.choices import Device, Polarity
 
 
@@ -14,6 +21,7 @@ def inspect(
     model: ModelOption = "weld",
     recipe: RecipeOption = None,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
+    pixel_mm: PixelOption = None,
     min_score: Annotated[
         float,
         Option(
@@ -41,5 +49,5 @@ def inspect(
 
     desk = Desk(expand(paths), overlays, as_json=as_json)
     loaded = Model.load(model)
-    judge = load_judge(loaded, recipe)
+    judge = load_judge(loaded, recipe, pixel_mm)
     raise Exit(desk.judge(open_inference(loaded, judge, device, polarity, min_score)))

@@ -46,4 +46,8 @@ def models(
     print(as_table(f"Networks, {classes} classes", list(networks.items())), end="\n\n")
     print(as_table("Models", list(trained.items())), end="\n\n")
     for name, card in cards.items():
-        print(f"{name} finds {', '.join(card.classes)}. It was trained on {card.trained_on}.")
+        scale = f" of {card.pixel_mm:g} mm" if card.pixel_mm else ""
+        print(
+            f"{name} finds {', '.join(card.classes)}, from {card.smallest_px:g} pixels{scale} long."
+            f"\n  Trained on: {card.trained_on}\n  Checked on: {card.checked_on}"
+        )

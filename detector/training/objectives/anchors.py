@@ -13,7 +13,7 @@ from torch.nn.functional import one_hot
 from detector.arrays import FloatArray
 from detector.labels import Example
 from detector.models.yolov5 import ANCHORS, CLASSES, OBJECTNESS, STRIDES
-from detector.training.objectives.objective import encode_boxes
+from detector.training.objectives.objective import Encoded, encode_boxes
 from detector.training.objectives.overlap import iou
 
 MAX_RATIO = 4.0
@@ -63,7 +63,7 @@ class AnchorObjective:
     anchors_px: Tensor
     box_loss: Callable[[Tensor, Tensor], Tensor]
 
-    def encode(self, rng: np.random.Generator, example: Example) -> list[FloatArray]:
+    def encode(self, rng: np.random.Generator, example: Example) -> Encoded:
         return encode_boxes(example, self.classes)
 
     def __call__(self, levels: list[Tensor], /, *targets: Tensor) -> Tensor:

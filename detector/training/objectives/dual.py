@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from detector.arrays import FloatArray
 from detector.labels import Example
 from detector.models.yolov10 import BINS, STRIDES, Prediction
-from detector.training.objectives.objective import encode_boxes
+from detector.training.objectives.objective import Encoded, encode_boxes
 from detector.training.objectives.overlap import ciou_loss, iou
 
 SCORE_POWER, IOU_POWER = 0.5, 6
@@ -53,7 +52,7 @@ class DualObjective:
 
     classes: Sequence[str]
 
-    def encode(self, rng: np.random.Generator, example: Example) -> list[FloatArray]:
+    def encode(self, rng: np.random.Generator, example: Example) -> Encoded:
         return encode_boxes(example, self.classes)
 
     def __call__(self, heads: tuple[Prediction, Prediction], /, *targets: Tensor) -> Tensor:

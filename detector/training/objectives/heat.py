@@ -1,4 +1,4 @@
-"""Flawnet's objective: a focal loss on both heat maps, and box and class terms on flawed cells."""
+"""Flawnet's objective: a focal loss on both heat maps, and plainer terms on and near flaws."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from detector.arrays import FloatArray
 from detector.labels import Example
-from detector.models.heatmap import CLASSES, FLAW, LOG_SIZE, OFFSET, REVERSED
+from detector.models.heatmap import CLASSES, COVER, FLAW, LOG_CLARITY, LOG_SIZE, OFFSET, REVERSED
 from detector.training.objectives.cells import assign_cells
+from detector.training.objectives.objective import Encoded
 
 _INVERTED = 0.12  # share shown as negatives, from which the network learns to notice polarity
 
@@ -22,16 +22,17 @@ class HeatmapObjective:
 
     classes: Sequence[str]
 
-    def encode(self, rng: np.random.Generator, example: Example) -> list[FloatArray]:
+    def encode(self, rng: np.random.Generator, example: Example) -> Encoded:
         inverted = np.full((1, 1), rng.random() < _INVERTED, np.float32)
-        counts = (~example.pixels if inverted else example.pixels)[None].astype(np.float32, "C")
+        counts = (~example.pixels if inverted else example.pixels)[None].astype(np.uint16, "C")
         return [counts, *assign_cells(example, self.classes), inverted]
 
     def __call__(self, output: Tensor, /, *targets: Tensor) -> Tensor:
-        wanted, flaw_weight, sound_weight, inverted = targets
+        wanted, flaw_weight, box_weight, sound_weight, cover_weight, inverted = targets
         upright = 1 - inverted
         # In a negative, spatter looks just like a pore, so nothing is asked of the flaw map there.
-        found = _focal(output[:, FLAW], flaw_weight, sound_weight) * upright
+        # Cells that count for little would learn to say little, and a long flaw would score low.
+        found = _focal(output[:, FLAW], flaw_weight**0.85, sound_weight) * upright
         reversal = _focal(
             output[:, REVERSED], flaw_weight * inverted, sound_weight.maximum(upright)
         )
@@ -40,7 +41,16 @@ class HeatmapObjective:
         shift = (output[:, OFFSET] - wanted[:, OFFSET]).abs() / half_sizes
         box = (shift + (output[:, LOG_SIZE] - wanted[:, LOG_SIZE]).abs()).sum(dim=1)
         kind = functional.cross_entropy(output[:, CLASSES], wanted[:, CLASSES], reduction="none")
-        described = (0.5 * box + 0.25 * kind) * flaw_weight * upright
+        clarity = (output[:, LOG_CLARITY] - wanted[:, LOG_CLARITY]).abs() * (cover_weight > 0)
+        cover = functional.binary_cross_entropy_with_logits(
+            output[:, COVER], wanted[:, COVER], reduction="none"
+        ).mean(dim=1)
+        described = (
+            0.5 * box * box_weight
+            + 0.25 * kind * flaw_weight**0.3  # all the cells of a long flaw vote on its class
+            + 0.25 * clarity * flaw_weight
+            + 0.6 * cover * cover_weight
+        ) * upright
         return (found + 0.5 * reversal + described).sum() / flaw_weight.sum().clamp(min=1)
 
 
