@@ -107,8 +107,8 @@ def _check_sizes(recipe: Recipe, card: Card, pixel_mm: float | None) -> None:
         if rule.max_size and rule.max_size < (least := round(resolves_px * pixel, 3)):
             raise InputError(
                 f"rule {number} limits size to {rule.max_size:g} {unit}, but at this scale the "
-                f"model resolves flaws only from {least:g} {unit}, so a larger one could pass unseen; "
-                "raise the limit, or use finer pixels and a model trained for them"
+                f"model resolves flaws only from {least:g} {unit}, so a larger one could pass "
+                "unseen; raise the limit, or use finer pixels and a model trained for them"
             )
 
 

@@ -37,7 +37,7 @@ def as_if_labelled(flaw: Flaw, side: int) -> Flaw:
 
 
 def _chain(pixels: Pixels, flaw: Flaw, reach_px: float) -> Flaw:
-    """Anchor pieces along the box's diagonal if the picture slants that way, or else all over it."""
+    """Anchor pieces along the box's diagonal if the picture slants so, or else all over it."""
     low, high = flaw.xyxy[:2], flaw.xyxy[2:]
     inset = np.minimum(reach_px / 2, (high - low) / 2)
     first, last = low + inset, high - inset

@@ -29,7 +29,7 @@ class Mixture:
 
 
 class StandIns:
-    """Simulated flaws under the names of labelled ones. One with no alias teaches only its place."""
+    """Simulated flaws under the labels' names. One with no alias teaches only its place."""
 
     classes: tuple[str, ...] = ()
     outlined = False

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.arrays import FloatArray, IntArray, Shape
+from detector.arrays import BoolArray, FloatArray, IntArray, Shape
 from detector.grouping import SHOULDER, enclosing, groups_of, overlap
 from detector.indications import SCORE_FLOOR, Detection, Indications
 from detector.models.card import Card
@@ -41,6 +41,7 @@ HALF_CLARITY = 4
 
 _SLACK = np.array([-3, -3, 3, 3], np.float32)
 _SMALL_PX = 26
+_FIRM = 0.3
 _INSIDE = 0.45
 _NEXT_PIECE_IOU = 0.3
 _CHAIN = 1.65  # a labelled flaw is cut into pieces only if it is this many of them long
@@ -66,7 +67,9 @@ def decode(
     ) * STRIDE
     halves = np.exp(cells[:, LOG_SIZE].clip(-3, 9)) * (STRIDE / 2)
     boxes = np.hstack([centres - halves, centres + halves])
-    peaks, groups = groups_of(len(rows), *_agreeing(_neighbours(rows, columns), boxes))
+    # Large boxes agree easily, and weak cells would bridge two flaws that lie side by side.
+    firm = scores >= (0 if outlined else _FIRM)
+    peaks, groups = groups_of(len(rows), *_agreeing(_neighbours(rows, columns), boxes, firm))
     best = scores[peaks][groups]
 
     def weighted_mean(values: FloatArray, power: int) -> FloatArray:
@@ -148,8 +151,10 @@ def _neighbours(rows: IntArray, columns: IntArray) -> IntArray:
     return np.where(around < 0, own[:, None], around)
 
 
-def _agreeing(around: IntArray, boxes: FloatArray) -> tuple[IntArray, IntArray]:
-    """Pair the neighbouring cells whose boxes agree."""
+def _agreeing(around: IntArray, boxes: FloatArray, firm: BoolArray) -> tuple[IntArray, IntArray]:
+    """Pair the neighbours whose boxes agree. A cell that is not `firm` joins only its highest."""
     grown = boxes + _SLACK
     agree = overlap(grown[:, None], grown[around]) > _NEXT_PIECE_IOU
+    highest = np.where(agree, around, len(around)).min(axis=1, keepdims=True)
+    agree &= (firm[:, None] & firm[around]) | (around == highest)
     return np.nonzero(agree)[0], around[agree]

@@ -74,7 +74,7 @@ class Detector:
         if math.prod(framing.scaled_shape) > _MOST_ENLARGED_PIXELS:
             height, width = framing.scaled_shape
             raise InspectionError(
-                f"at the model's scale it has {width}x{height} pixels, over the limit of 16384x16384"
+                f"at the model's scale it is {width}x{height}, over the limit of 16384x16384"
             )
         tiling, (each, pass_shape), kept = self._tiling(framing), self._passes(framing), []
         buffer = self.engine.buffer(slot, (self.batch_limit(shape) * each, *pass_shape))
