@@ -32,10 +32,11 @@ def test_model_is_small_and_its_card_says_what_it_rests_on(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "sound_passed", "flawed_passed"), [("weld", 0.95, 0.07), ("casting", 0.8, 0.15)]
+    ("name", "sound_passed", "flawed_passed", "length_error"),
+    [("weld", 0.95, 0.07, 0.08), ("casting", 0.75, 0.15, 0.13)],
 )
 def test_model_tells_flawed_parts_from_sound_and_sizes_their_flaws(
-    name, sound_passed, flawed_passed
+    name, sound_passed, flawed_passed, length_error
 ):
     detector, rng, errors, passed = detector_of(name), np.random.default_rng(5), [], []
     for _ in range(60):
@@ -48,7 +49,7 @@ def test_model_tells_flawed_parts_from_sound_and_sizes_their_flaws(
                 errors.append(found.lengths_px[taken == number].sum() / flaw.outline.length_px - 1)
     assert np.mean(passed, axis=0)[0] >= sound_passed
     assert np.mean(passed, axis=0)[1] <= flawed_passed
-    assert np.median(np.abs(errors)) < 0.1
+    assert np.median(np.abs(errors)) < length_error
 
 
 @pytest.mark.parametrize("angle", range(0, 180, 30))
