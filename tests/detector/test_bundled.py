@@ -33,7 +33,7 @@ def test_model_is_small_and_its_card_says_what_it_rests_on(name):
 
 @pytest.mark.parametrize(
     ("name", "sound_passed", "flawed_passed", "length_error"),
-    [("weld", 0.95, 0.07, 0.08), ("casting", 0.75, 0.15, 0.13)],
+    [("weld", 0.95, 0.07, 0.08), ("casting", 0.8, 0.15, 0.13)],
 )
 def test_model_tells_flawed_parts_from_sound_and_sizes_their_flaws(
     name, sound_passed, flawed_passed, length_error
