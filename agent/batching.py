@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agent.frames import Frame
+from agent.conditioning import Radiograph
 from agent.parts import Ticket
 from detector.arrays import Shape
 
@@ -17,7 +17,7 @@ class Job:
     """A frame that has been paired with its part."""
 
     ticket: Ticket
-    frame: Frame
+    frame: Radiograph
 
     @property
     def cost_bytes(self) -> int:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Self
 
+from agent.conditioning import Conditioner
 from agent.rules.recipe import Recipe
 from detector.models.model import Model
 from detector.runtime.detector import Detector
@@ -18,14 +20,21 @@ class Fingerprint:
     json: str
 
     @classmethod
-    def of(cls, model: Model, detector: Detector, recipe: Recipe, views: tuple[str, ...]) -> Self:
+    def of(
+        cls,
+        model: Model,
+        detector: Detector,
+        recipe: Recipe,
+        views: tuple[str, ...],
+        conditioners: Sequence[Conditioner],
+    ) -> Self:
         """Describe a set-up. The fitness gates are fixed by the software's version."""
         setup = {
             "software": version("flawgate"),
             "model": {"name": model.name, "sha256": model.sha256},
             "engine": detector.engine.name,
             "precision": detector.engine.precision,
-            "polarity": detector.polarity,
+            "sources": [conditioner.description for conditioner in conditioners],
             "pixel_mm": detector.pixel_mm,
             "views": views,
             "recipe": recipe.model_dump(exclude_none=True),

@@ -13,6 +13,8 @@ class Status:
     """Why it is not ready, or None if it is."""
     exposed: int = 0
     """Sequence number of the latest trigger whose frame has arrived."""
+    armed: bool = True
+    """Whether the cameras have acted on the latest trigger."""
 
     @property
     def alive(self) -> bool:

@@ -3,12 +3,14 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from agent.batching import FrameQueue, Job
-from agent.fitness import unfitness
+from agent.fitness.gates import unfitness
+from agent.fitness.polarity import wrong_polarity
 from agent.parts import Ticket
 from agent.rules.judge import Judge
-from agent.verdicts import Cause, Reason, ViewResult
+from agent.verdicts import Cause, FrameResult, Reason
 from detector.errors import InputError, InspectionError
 from detector.indications import Detection, Indications
 from detector.runtime.detector import Detector
@@ -16,7 +18,7 @@ from detector.runtime.detector import Detector
 _IDLE_S = 0.1
 _FAILURES_IN_A_ROW = 5  # an error on a GPU often lasts until the process ends
 
-Results = list[tuple[Ticket, ViewResult]]
+Results = list[tuple[Ticket, FrameResult]]
 
 
 class Inference:
@@ -65,11 +67,10 @@ class Inference:
         results = []
         for job, output in zip(jobs, outputs, strict=True):
             frame = job.frame
-            result = ViewResult(
-                job.ticket.view,
-                frame.address.sequence,
-                frame.address.origin,
-                *self._findings(job, output),
+            reason, indications = self._findings(job, output)
+            result = replace(
+                frame.address.result(job.ticket.view, *filter(None, [reason])),
+                indications=indications,
                 shape=frame.pixels.shape,
                 queue_ms=1000 * (started_at - frame.received_at),
                 inference_ms=inference_ms,
@@ -95,5 +96,11 @@ class Inference:
             )
             return Reason(Cause.FRAME_SIZE, message), found
         notable = self.judge.notable(found)
-        fault = unfitness(job.frame.pixels, output, condemned=bool(self.judge(found)))
+        condemned = bool(self.judge(found))
+        fault = unfitness(job.frame, condemned=condemned) or wrong_polarity(
+            job.frame.pixels,
+            output,
+            lambda negative: self.detector.detect(negative).indications,
+            float(found.scores.max()) if condemned else 0,
+        )
         return fault, found[notable | (found.scores >= self._min_score)]

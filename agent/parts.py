@@ -1,12 +1,13 @@
 """Which frame serves which part, and when each part's one verdict falls. Time is an argument."""
 
 import math
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from agent.frames import Address, Frame, Gap, Trigger
-from agent.verdicts import Cause, Entry, Event, EventKind, Reason, Verdict, ViewResult, worst_first
+from agent.conditioning import Begun, Radiograph
+from agent.frames import Address, Gap, Trigger
+from agent.verdicts import Cause, Entry, Event, EventKind, FrameResult, Reason, Verdict, worst_first
 from detector.indications import Indications
 
 REUSE_AFTER_S = 10.0
@@ -16,14 +17,26 @@ _REMEMBERED = 10_000
 
 
 @dataclass(eq=False)
+class _View:
+    arrived: set[int] = field(default_factory=set)
+    count: int | None = None
+    """How many frames it has, once the last has come."""
+    results: dict[int, FrameResult] = field(default_factory=dict)
+
+    @property
+    def has_arrived(self) -> bool:
+        return len(self.arrived) == self.count
+
+
+@dataclass(eq=False)
 class _Part:
     id: str
     opened_at: float
     deadline: float
     triggers: dict[str, int] = field(default_factory=dict)
     ended: bool = False
-    arrivals: dict[str, float] = field(default_factory=dict)
-    results: dict[str, ViewResult] = field(default_factory=dict)
+    views: defaultdict[str, _View] = field(default_factory=lambda: defaultdict(_View))
+    arrived_at: float | None = None
     faults: list[Reason] = field(default_factory=list)
     closed_at: float | None = None
     """When its verdict fell, or when the PLC last spoke of it after that."""
@@ -82,7 +95,7 @@ class Parts:
                 )
         part.triggers.setdefault(trigger.view, trigger.sequence)
         part.ended = trigger.last or part.triggers.keys() >= set(self._views)
-        if trigger.view in part.arrivals:
+        if part.views[trigger.view].has_arrived:
             self.exposed = trigger.sequence
         if trigger.refusal:
             part.faults.append(trigger.refusal)
@@ -90,9 +103,19 @@ class Parts:
             part.faults.append(Reason(Cause.UNPAIRED, f"the PLC skipped {_named(skipped)}"))
         self._review(part, now)
 
-    def frame(self, frame: Frame, now: float) -> Ticket | None:
+    def frame(self, frame: Radiograph | Begun, now: float) -> Ticket | None:
         """Pair a frame with its part. It is to be inspected only if a ticket comes back."""
-        return self._arrive(frame.address, frame.received_at, now)
+        address, part = frame.address, self._latest.get(frame.address.part_id)
+        if frame.backlog and self._triggered and not (part in self._open and part.triggers):
+            detail = (
+                f'frame {address.sequence} of "{address.part_id}" is from before the connection'
+            )
+            self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
+        elif isinstance(frame, Begun):
+            self._part_for(address, now, now)
+        else:
+            return self._arrive(address, frame.received_at, now)
+        return None
 
     def gap(self, gap: Gap, now: float) -> None:
         """Fault what was lost. A loss that names no part gets a verdict of its own."""
@@ -100,13 +123,12 @@ class Parts:
             self._last_loss = now, gap.reason.message
             self._emit(Verdict(None, (gap.reason,), deadline=now))
         elif ticket := self._arrive(gap.address, now, now):
-            result = ViewResult(ticket.view, gap.address.sequence, gap.address.origin, gap.reason)
-            self.inspected(ticket, result, now)
+            self.inspected(ticket, gap.address.result(ticket.view, gap.reason), now)
 
-    def inspected(self, ticket: Ticket, result: ViewResult, now: float) -> None:
+    def inspected(self, ticket: Ticket, result: FrameResult, now: float) -> None:
         """Take the result for a ticket. After the verdict it changes nothing."""
         if ticket.part in self._open:
-            ticket.part.results[ticket.view] = result
+            ticket.part.views[ticket.view].results[result.index] = result
             self._review(ticket.part, now)
 
     def expire(self, now: float) -> None:
@@ -130,7 +152,7 @@ class Parts:
         """Whether a part left so long ago that its id can only mean a new inspection."""
         if part.closed_at is None:
             return False
-        complete = part.arrivals.keys() >= set(self._views)
+        complete = not self._awaited(part)
         return now - max(part.closed_at, -math.inf if complete else part.deadline) >= REUSE_AFTER_S
 
     def _reopen(self, earlier: _Part | None, trigger: Trigger, now: float) -> _Part:
@@ -154,32 +176,45 @@ class Parts:
             self._latest.popitem(last=False)
         return part
 
-    def _arrive(self, address: Address, at: float, now: float) -> Ticket | None:
-        view = address.view or (self._views[0] if len(self._views) == 1 else "")
+    def _view_of(self, address: Address) -> str:
+        return address.view or (self._views[0] if len(self._views) == 1 else "")
+
+    def _part_for(self, address: Address, at: float, now: float) -> _Part:
         part = self._latest.get(address.part_id)
-        if part is None or self._is_past(part, now) or self._has_had(part, view):
-            part = self._begin(address.part_id, at)
-        repeated = view in part.arrivals
-        part.arrivals[view] = at
+        if part is None or self._is_past(part, now) or self._has_had(part, address):
+            return self._begin(address.part_id, at)
+        return part
+
+    def _arrive(self, address: Address, at: float, now: float) -> Ticket | None:
+        part, name = self._part_for(address, at, now), self._view_of(address)
+        view, part.arrived_at = part.views[name], at
+        surplus = address.index in view.arrived or address.index >= (view.count or math.inf)
+        surplus |= address.last and address.index < max(view.arrived, default=0)
+        view.arrived.add(address.index)
+        view.count = address.index + 1 if address.last else view.count
         if part not in self._open:
-            detail = f"frame {address.sequence} ({_named([view])}) came after the verdict"
+            detail = f"frame {address.sequence} ({_named([name])}) came after the verdict"
             self._emit(Event(EventKind.FRAME_DROPPED, part.verdict_id, detail))
             return None
-        if view not in self._views:
-            problem = f"frame {address.sequence} names {_named([view]) if view else 'no view'}"
+        if name not in self._views:
+            problem = f"frame {address.sequence} names {_named([name]) if name else 'no view'}"
             part.faults.append(Reason(Cause.UNPAIRED, f"{problem}, not {_named(self._views)}"))
-        elif repeated:
-            part.faults.append(Reason(Cause.UNPAIRED, f"two frames claim to be {_named([view])}"))
-        self.exposed = part.triggers.get(view, self.exposed)
+        elif surplus:
+            part.faults.append(Reason(Cause.UNPAIRED, f"two frames claim to be {_named([name])}"))
+        if view.has_arrived:
+            self.exposed = part.triggers.get(name, self.exposed)
         self._review(part, now)
-        return Ticket(part, view) if part in self._open and not part.faults else None
+        return Ticket(part, name) if part in self._open and not part.faults else None
 
-    def _has_had(self, part: _Part, view: str) -> bool:
+    def _awaited(self, part: _Part) -> list[str]:
+        return [name for name in self._views if not part.views[name].has_arrived]
+
+    def _has_had(self, part: _Part, address: Address) -> bool:
         """Whether, with no PLC, a frame is more than this inspection can use."""
         if self._triggered:
             return False
-        complete = part.arrivals.keys() >= set(self._views)
-        return complete or (part not in self._open and view in part.arrivals)
+        repeated = address.index in part.views[self._view_of(address)].arrived
+        return not self._awaited(part) or (part not in self._open and repeated)
 
     def _review(self, part: _Part, now: float) -> None:
         if part not in self._open:
@@ -188,7 +223,9 @@ class Parts:
             part.faults.append(self._lateness(part))
         elif self._triggered and not (part.ended or (part.faults and part.triggers)):
             return  # the PLC could not yet be told which trigger the verdict answers
-        elif not part.faults and len(part.results) < len(self._views):
+        elif not part.faults and any(
+            len(part.views[name].results) != part.views[name].count for name in self._views
+        ):
             return
         self._close(part, now)
 
@@ -196,26 +233,29 @@ class Parts:
         within = f"within {self._deadline_s * 1000:g} ms"
         if self._triggered and (views := [v for v in self._views if v not in part.triggers]):
             return Reason(Cause.UNPAIRED, f"the PLC did not trigger {_named(views)} {within}")
-        if views := [view for view in self._views if view not in part.arrivals]:
+        if views := self._awaited(part):
             lost_at, loss = self._last_loss
             clue = f"; meanwhile {loss}" if lost_at >= part.opened_at else ""
             return Reason(Cause.FRAME_LOST, f"no frame came for {_named(views)} {within}{clue}")
         return Reason(Cause.DEADLINE_MISSED, f"the part was not inspected {within}")
 
     def _close(self, part: _Part, now: float) -> None:
-        views = tuple(part.results[view] for view in self._views if view in part.results)
-        faults = [view.fault for view in views if view.fault] + part.faults
-        breaches = self._judge(Indications.join([view.indications for view in views]))
+        results = [part.views[name].results for name in self._views]
+        frames = tuple(some[index] for some in results for index in sorted(some))
+        faults = [reason for frame in frames for reason in frame.reasons] + part.faults
+        breaches = self._judge(Indications.join([frame.indications for frame in frames]))
         verdict = Verdict(
             part.id,
             worst_first(faults + breaches),
             part.deadline,
-            views,
+            frames,
             trigger=next(iter(part.triggers.values()), None),
-            latency_ms=1000 * (now - max(part.arrivals.values())) if part.arrivals else None,
+            latency_ms=None if part.arrived_at is None else 1000 * (now - part.arrived_at),
         )
         del self._open[part]
-        part.closed_at, part.verdict_id, part.results = now, verdict.id, {}
+        part.closed_at, part.verdict_id = now, verdict.id
+        for some in results:
+            some.clear()
         self._emit(verdict)
 
 

@@ -1,4 +1,4 @@
-"""The running line: one event loop that joins the source, inference, the log and the PLC."""
+"""The running line: one event loop that joins the sources, inference, the log and the PLC."""
 
 import asyncio
 import contextlib
@@ -6,18 +6,20 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from agent.batching import FrameQueue, Job
+from agent.channels import Arrival, Channel
+from agent.conditioning import Begun, Radiograph
 from agent.dispatch import dispatch
-from agent.frames import Duplicate, Frame, Gap, Trigger
+from agent.frames import Duplicate, Exposure, Gap, Trigger
 from agent.health import Status
 from agent.inference import Inference, Results
 from agent.journal import Journal
 from agent.parts import Parts
-from agent.ports import Plc, Source, VerdictLog
+from agent.ports import Plc, VerdictLog
 from agent.threads import on_thread
 from agent.verdicts import Cause, Entry, Event, EventKind, Reason, Verdict
 from detector.arrays import Shape
@@ -42,20 +44,22 @@ class Plan:
 
 
 class Pipeline:
-    """Gives each part of a source one verdict. `run` it once."""
+    """Gives each part one verdict. `run` it once."""
 
     def __init__(
         self,
         plan: Plan,
-        source: Source,
+        channels: Sequence[Channel],
         inference: Inference,
         log: VerdictLog,
         plc: Plc | None = None,
         on_verdict: Callable[[Verdict], None] = lambda _: None,
     ) -> None:
-        self._plan, self._source, self._inference, self._plc = plan, source, inference, plc
+        self._plan, self._channels, self._inference, self._plc = plan, channels, inference, plc
+        self._live = any(channel.source.live for channel in channels)
+        self._cameras = [channel.camera for channel in channels if channel.camera]
         self._on_verdict = on_verdict
-        self._deadline_s = plan.deadline_s if source.live else math.inf
+        self._deadline_s = plan.deadline_s if self._live else math.inf
         self._parts = Parts(
             plan.views,
             deadline_s=self._deadline_s,
@@ -74,7 +78,7 @@ class Pipeline:
         self._stopping.set()
 
     async def run(self) -> None:
-        """Inspect until the source ends or `stop` is called. An error stops it just as cleanly."""
+        """Inspect until the sources end or `stop` is called. An error stops it just as cleanly."""
         try:
             async with self._tasks:
                 if await self._warm_up():
@@ -100,10 +104,11 @@ class Pipeline:
             Cause.STOPPED: self._stopping.is_set(),
             Cause.ENGINE_STALLED: silence_s > max(self._deadline_s, _LEAST_STALL_S),
             Cause.LOG_DOWN: self._journal.is_down,
-            Cause.SOURCE_DOWN: not self._source.connected,
-            Cause.OVERLOAD: self._source.live and self._queue.fill >= _BUSY_FILL,
+            Cause.SOURCE_DOWN: not all(one.source.connected for one in self._channels),
+            Cause.OVERLOAD: self._live and self._queue.fill >= _BUSY_FILL,
         }
-        return Status(next(filter(obstacles.get, obstacles), None), self._parts.exposed)
+        armed = all(camera.armed for camera in self._cameras)
+        return Status(next(filter(obstacles.get, obstacles), None), self._parts.exposed, armed)
 
     def trigger(self, trigger: Trigger) -> None:
         """Take a trigger from the PLC."""
@@ -112,6 +117,10 @@ class Pipeline:
         self._parts.trigger(trigger, time.monotonic())
         if self._queue.finished:
             self._parts.abandon(_STOPPED, time.monotonic())
+        for channel in self._channels:
+            if channel.camera and channel.takes(trigger.view) and not trigger.refusal:
+                until = trigger.at + self._deadline_s
+                channel.camera.expose(Exposure(trigger.part_id, trigger.view, until))
 
     def report(self, gap: Gap) -> None:
         """Record a loss."""
@@ -143,18 +152,19 @@ class Pipeline:
     async def _acquire(self, inferring: asyncio.Task[None]) -> None:
         loop = asyncio.get_running_loop()
 
-        def pump() -> None:
-            for item in self._source.stream(self._stop_source):
-                if not self._source.live:
+        def pump(channel: Channel) -> None:
+            for item in channel.stream(self._stop_source):
+                if not self._live:
                     self._queue.wait_for_room()
                 asyncio.run_coroutine_threadsafe(self._admit(item), loop).result()
 
-        await on_thread("source", pump)
+        pumps = [self._start(on_thread("source", partial(pump, one))) for one in self._channels]
+        await asyncio.gather(*pumps)
         self._queue.close()
         await asyncio.wait([inferring])
         self.stop()
 
-    async def _admit(self, item: Frame | Gap | Duplicate) -> None:
+    async def _admit(self, item: Arrival) -> None:
         await self._journal.wait_for_room()
         match item:
             case Duplicate(address):
@@ -162,10 +172,12 @@ class Pipeline:
                 self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
             case Gap():
                 self.report(item)
-            case Frame() if self._queue.fill >= 1:
+            case Radiograph() if self._queue.fill >= 1:
                 message = "the frame was dropped: frames come faster than they can be inspected"
                 self.report(Gap(item.address, Reason(Cause.OVERLOAD, message)))
-            case Frame():
+            case Begun():
+                self._parts.frame(item, time.monotonic())
+            case Radiograph():
                 if ticket := self._parts.frame(item, time.monotonic()):
                     self._queue.put(Job(ticket, item))
 
@@ -198,7 +210,7 @@ class Pipeline:
     async def _watch(self) -> None:
         """Enforce the deadlines, and say when readiness changes."""
         said: Cause | None = Cause.STOPPED
-        while self._source.live:
+        while self._live:
             await asyncio.sleep(_TICK_S)
             self._parts.expire(time.monotonic())
             if (obstacle := self.status().obstacle) is not said:
@@ -210,7 +222,7 @@ class Pipeline:
         asked_at = time.monotonic()
 
         async def open_parts() -> None:
-            while self._source.live and self._parts.oldest_opened_at <= asked_at:  # noqa: ASYNC110
+            while self._live and self._parts.oldest_opened_at <= asked_at:  # noqa: ASYNC110
                 await asyncio.sleep(_TICK_S)
 
         await _briefly(open_parts())

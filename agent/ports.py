@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import Protocol
 
-from agent.frames import Duplicate, Frame, Gap, Trigger
+from agent.frames import Duplicate, Exposure, Frame, Gap, Trigger
 from agent.health import Status
 from agent.verdicts import Entry, Verdict
 
@@ -22,6 +22,17 @@ class Source(Protocol):
 
     def stream(self, stop: threading.Event) -> Iterator[Frame | Gap | Duplicate]:
         """Yield until `stop` is set or nothing is left. Bad input is a `Gap`, not an exception."""
+
+
+class Camera(Protocol):
+    """A source whose frames name no part, so that each view must be asked for."""
+
+    @property
+    def armed(self) -> bool:
+        """Whether it has acted on all that it was asked. Only then may a PLC fire its trigger."""
+
+    def expose(self, exposure: Exposure) -> None:
+        """Order a view, without blocking. Only what is exposed after this call may answer it."""
 
 
 class LogError(Exception):

@@ -17,6 +17,10 @@ class SequenceCheck:
         self._unnumbered = 0
         self._seen: OrderedDict[tuple[str, Address], None] = OrderedDict()
 
+    def begin(self, stream: str) -> None:
+        """Expect number 0 of a stream whose start was announced."""
+        self._stream, self._next, self._unnumbered = stream, 0, 0
+
     def note_unnumbered(self) -> None:
         """Count a message that was reported already, though its number could not be read."""
         self._unnumbered += 1

@@ -38,7 +38,7 @@ class Cause(IntEnum):
     FRAME_MALFORMED = 11
     FRAME_SIZE = 12
     FRAME_UNREADABLE = 13
-    FRAME_BLANK = 14
+    FRAME_FROZEN = 14
     WRONG_POLARITY = 15
     SOURCE_DOWN = 16
 
@@ -54,6 +54,15 @@ class Cause(IntEnum):
     WRONG_RECIPE = 32
     ABORTED = 33
     PLC_SILENT = 34
+
+    TUBE_OFF = 40
+    EMPTY_BEAM = 41
+    BURNT_OUT = 42
+    NO_DATA = 43
+    TOO_NOISY = 44
+    BAD_CLUSTER = 45
+    NO_MATCH = 46
+    NOT_COVERED = 47
 
 
 @dataclass(frozen=True)
@@ -74,17 +83,20 @@ def worst_first(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
 
 
 @dataclass(frozen=True)
-class ViewResult:
-    """What became of one view."""
+class FrameResult:
+    """What became of one frame."""
 
     view: str
     sequence: int
     origin: str | None
-    fault: Reason | None = None
+    reasons: tuple[Reason, ...] = ()
+    """What speaks against the frame itself."""
     indications: Indications = field(default_factory=Indications)
     shape: Shape | None = None
     queue_ms: float | None = None
     inference_ms: float | None = None
+    index: int = 0
+    stamp: str | None = None
 
 
 @dataclass(frozen=True)
@@ -96,7 +108,7 @@ class Verdict:
     reasons: tuple[Reason, ...]
     """Worst first. A part is accepted exactly when there is none."""
     deadline: float
-    views: tuple[ViewResult, ...] = ()
+    frames: tuple[FrameResult, ...] = ()
     trigger: int | None = None
     """Sequence number of the part's first trigger, if a PLC awaits the verdict."""
     latency_ms: float | None = None

@@ -7,7 +7,8 @@ import numpy as np
 
 from detector.choices import Device
 from detector.grouping import overlaps
-from detector.images import read_image, require_images
+from detector.images.folders import require_images
+from detector.images.reader import read_image
 from detector.models.convert import to_network
 from detector.models.model import Model
 from detector.runtime.detector import Detector
@@ -21,7 +22,7 @@ def main():
     parser.add_argument("images", type=Path)
     parser.add_argument("models", nargs="+")
     options = parser.parse_args()
-    frames = [read_image(path) for path in require_images(options.images)]
+    frames = [read_image(path).pixels for path in require_images(options.images)]
     print("model, precision, indications; differences in score, and in pixels: median, p99, max")
     for model in map(Model.load, options.models):
         engines = open_engine(model, Device.AUTO), TorchEngine(to_network(model))

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from agent.fitness import unfitness
+from agent.conditioning import Radiograph
+from agent.fitness.gates import unfitness
 from agent.rules.judge import Judge
 from agent.rules.recipe import Recipe
 from agent.verdicts import Verdict, worst_first
@@ -21,7 +22,7 @@ LOOSE = np.float32([-3, -3, 3, 3])
 def outcome(pixels, detection, judge):
     """Judge a frame as the line does."""
     reasons = judge(detection.indications)
-    fault = unfitness(pixels, detection, condemned=bool(reasons))
+    fault = unfitness(Radiograph(None, pixels, 0), condemned=bool(reasons))
     return str(Verdict(None, worst_first(filter(None, [fault, *reasons])), 0).outcome)
 
 

@@ -78,5 +78,7 @@ class Detection:
     indications: Indications
     reversed_score: float = 0.0
     """How strongly the frame shows a flaw of the opposite polarity, from 0 to 1."""
+    reversed_xy: tuple[float, float] = (0, 0)
+    """Where it shows that."""
     cut_at: float = 0.0
     """A network whose list has a fixed length may have left out indications up to this score."""

@@ -17,9 +17,16 @@ def free_port():
         return server.getsockname()[1]
 
 
+def counterpart(name):
+    """Find the environment that `.ci/run` makes for a program whose needs clash with ours."""
+    if not (folder := Path(__file__).parents[1] / ".counterparts" / name).is_dir():
+        lacking(f"tests/counterparts/{name}.txt installed in .counterparts/{name}")
+    return folder
+
+
 def build_libmodbus_server(folder):
     program = folder / "modbus_server"
-    source = Path(__file__).with_name("modbus_server.c")
+    source = Path(__file__).with_name("counterparts") / "modbus_server.c"
     command = ["cc", source, "-o", program, "-lmodbus"]
     if not shutil.which("cc") or subprocess.run(command, capture_output=True).returncode:
         lacking("a C compiler and libmodbus-dev")

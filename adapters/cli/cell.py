@@ -4,20 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from adapters.cli.channels import conditioner_for, load_calibration, open_channel, scale_of
 from adapters.cli.inspector import load_judge, open_inference
 from adapters.cli.settings import CellSettings
 from adapters.plc.handshake import Handshake
 from adapters.plc.modbus import ModbusTransport
-from adapters.sources.files import FileSource
-from adapters.sources.settings import FolderSettings
-from adapters.sources.zeromq import ZeroMqSource
 from adapters.store.database import open_database
 from adapters.store.log import SqlLog
 from agent.fingerprint import Fingerprint
 from agent.pipeline import Pipeline, Plan
-from agent.ports import Plc, Source
+from agent.ports import Plc
 from agent.verdicts import Verdict
-from detector.images import require_images
 from detector.models.model import Model
 
 
@@ -27,10 +24,20 @@ def open_cell(
 ) -> Iterator[Pipeline]:
     """Build a cell whose relative paths start at `folder`."""
     model = Model.load(settings.model, folder)
-    judge = load_judge(model, settings.recipe and folder / settings.recipe, settings.pixel_mm)
-    source = _source(settings, folder)
+    calibrations = [
+        load_calibration(source.calibration and folder / source.calibration, settings.polarity)
+        for source in settings.source
+    ]
+    [pixel_mm] = {scale_of(settings.pixel_mm, calibration) for calibration in calibrations}
+    judge = load_judge(model, settings.recipe and folder / settings.recipe, pixel_mm)
+    conditioners = [
+        conditioner_for(source, settings.polarity, calibration)
+        for source, calibration in zip(settings.source, calibrations, strict=True)
+    ]
     inference = open_inference(model, judge, settings.device, settings.polarity)
-    fingerprint = Fingerprint.of(model, inference.detector, judge.recipe, settings.views)
+    fingerprint = Fingerprint.of(
+        model, inference.detector, judge.recipe, settings.views, conditioners
+    )
     plan = Plan(
         settings.views, settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape
     )
@@ -41,16 +48,13 @@ def open_cell(
         log = SqlLog(
             engine, data_dir, cell=settings.name, mode=settings.mode, fingerprint=fingerprint
         )
+        channels = [
+            open_channel(source, conditioner, folder, log.judged, plc=bool(settings.plc))
+            for source, conditioner in zip(settings.source, conditioners, strict=True)
+        ]
         yield Pipeline(
-            plan, source, inference, log, _plc(settings, judge.recipe.number), on_verdict
+            plan, channels, inference, log, _plc(settings, judge.recipe.number), on_verdict
         )
-
-
-def _source(settings: CellSettings, folder: Path) -> Source:
-    if isinstance(settings.source, FolderSettings):
-        images = folder / settings.source.path
-        return FileSource(require_images(images), images)
-    return ZeroMqSource(settings.source)
 
 
 def _plc(settings: CellSettings, recipe: int) -> Plc | None:

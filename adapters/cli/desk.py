@@ -4,19 +4,22 @@ import asyncio
 import json
 import os
 import sys
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from adapters.cli import printing
 from adapters.cli.stopping import run_until_signal
 from adapters.sources.files import FileSource
+from agent.channels import Channel
+from agent.conditioning import Conditioner, Radiograph
 from agent.inference import Inference
 from agent.pipeline import Pipeline, Plan
 from agent.verdicts import Entry, Outcome, Verdict
 from detector.errors import InputError
-from detector.images import OVERLAY_SUFFIX, read_image, require_images
+from detector.images.folders import OVERLAY_SUFFIX
 from detector.overlay import overlay_png
 
 _READ_AHEAD_BYTES = 16 * 2**20
@@ -49,28 +52,30 @@ class Desk:
         self._bar = printing.progress_bar(beside_output=True)
         self._task = self._bar.add_task("inspecting", total=len(files))
 
-    def judge(self, inference: Inference) -> int:
+    def judge(self, inference: Inference, conditioner: Callable[[], Conditioner]) -> int:
         """Judge every file, and return the exit status."""
         self._pixel_mm = inference.detector.pixel_mm
         plan, source = Plan(queue_bytes=_READ_AHEAD_BYTES), FileSource(self._files)
         with self._bar:
-            pipeline = Pipeline(plan, source, inference, _NoLog(), on_verdict=self._take)
+            pipeline = Pipeline(
+                plan, [Channel(source, conditioner())], inference, _NoLog(), on_verdict=self._take
+            )
             asyncio.run(run_until_signal(pipeline))
             if left := len(self._files) - len(self._printed):
                 raise InputError(f"stopped with {left} of {len(self._files)} files not judged")
             if self._overlays:
-                self._draw_all(self._overlays)
+                self._draw_all(self._overlays, conditioner)
         outcomes = Counter(verdict.outcome for verdict in self._printed)
         print(printing.as_tally(outcomes), file=sys.stderr)
         return max(_EXIT_STATUS[outcome] for outcome in outcomes)
 
     def _take(self, verdict: Verdict) -> None:
-        self._early.update({view.sequence: verdict for view in verdict.views})
+        self._early.update({view.sequence: verdict for view in verdict.frames})
         while due := self._early.pop(len(self._printed), None):
             if self._as_json:
                 print(
                     json.dumps(
-                        {"file": due.views[0].origin} | printing.as_json(due, self._pixel_mm)
+                        {"file": due.frames[0].origin} | printing.as_json(due, self._pixel_mm)
                     )
                 )
             else:
@@ -78,26 +83,23 @@ class Desk:
             self._printed.append(due)
             self._bar.advance(self._task)
 
-    def _draw_all(self, folder: Path) -> None:
+    def _draw_all(self, folder: Path, conditioner: Callable[[], Conditioner]) -> None:
         files = [Path(os.path.abspath(file)) for file in self._files]  # noqa: PTH100 - keeps links
         # Files of one name from different folders keep the folders that tell them apart.
         root = os.path.commonpath([file.parent for file in files])
 
         def draw(file: Path, verdict: Verdict) -> None:
-            if (view := verdict.views[0]).shape:
-                colour = _CAPTION_BGR[verdict.outcome]
-                words = [verdict.outcome.upper(), *(reason.message for reason in verdict.reasons)]
-                path = folder / f"{file.relative_to(root)}{OVERLAY_SUFFIX}"
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(
-                    overlay_png(read_image(file), view.indications, "  ".join(words), colour)
-                )
+            words = [verdict.outcome.upper(), *(reason.message for reason in verdict.reasons)]
+            results = {result.index: result for result in verdict.frames}
+            for frame in Channel(FileSource([file]), conditioner()).stream(threading.Event()):
+                if isinstance(frame, Radiograph) and (result := results.get(frame.address.index)):
+                    page = f".{result.index + 1}" if len(results) > 1 else ""
+                    path = folder / f"{file.relative_to(root)}{page}{OVERLAY_SUFFIX}"
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    shown = ~frame.pixels if frame.inverted else frame.pixels
+                    caption = "  ".join(words), _CAPTION_BGR[verdict.outcome]
+                    path.write_bytes(overlay_png(shown, result.indications, *caption))
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             drawn = pool.map(draw, files, self._printed)
             list(self._bar.track(drawn, len(files), description="drawing"))
-
-
-def expand(paths: Sequence[Path]) -> list[Path]:
-    """Put each folder's images in its place. A file that is missing stays, and will fault."""
-    return [file for path in paths for file in (require_images(path) if path.is_dir() else [path])]

@@ -41,7 +41,7 @@ def open_inference(
     if model.card.is_undertrained:
         logger.warning("this model missed most flaws of its own training images; do not rely on it")
     floor = max(SCORE_FLOOR, min(judge.lowest_score, min_score))
-    detector = Detector(engine, model.card, polarity, floor, pixel_mm=judge.pixel_mm)
+    detector = Detector(engine, model.card, floor, pixel_mm=judge.pixel_mm)
     return Inference(detector, judge, min_score)
 
 

@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from adapters.cli.commands import demo, evaluate, export, init, inspect, models, run, train
+from adapters.cli.commands import (
+    calibrate,
+    capture,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    init,
+    inspect,
+    models,
+    run,
+    train,
+)
 from detector.errors import InputError
 
 ERROR_STATUS = 2
@@ -19,7 +31,8 @@ app = typer.Typer(
 )
 _LINE = demo.demo, init.init, run.run, inspect.inspect
 _WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
-for command in (*_LINE, *_WORKBENCH):
+_COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate
+for command in (*_LINE, *_COMMISSIONING, *_WORKBENCH):
     app.command()(command)
 
 

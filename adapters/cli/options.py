@@ -28,6 +28,9 @@ PixelOption = Annotated[
     float | None,
     Option(callback=_pixel_size, help="The size of a pixel at the part, in millimetres."),
 ]
+CalibrationOption = Annotated[
+    Path | None, Option(help="A file from flawgate calibrate, if the images are raw frames.")
+]
 DeviceOption = Annotated[Device, Option(help="Where to compute; auto takes a GPU if there is one.")]
 JsonOption = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 UnlabelledOption = Annotated[

@@ -25,7 +25,9 @@ def as_json(verdict: Verdict, pixel_mm: float | None = None) -> dict[str, Any]:
         "verdict": verdict.outcome,
         "reasons": [reason.message for reason in verdict.reasons],
         "indications": [
-            _indication(one, pixel_mm) for view in verdict.views for one in view.indications
+            _indication(one, pixel_mm) | {"page": frame.index}
+            for frame in verdict.frames
+            for one in frame.indications
         ],
     }
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -13,11 +13,11 @@ from pydantic_settings import (
 )
 
 from adapters.plc.settings import ModbusSettings
-from adapters.sources.settings import FolderSettings, ZeroMqSettings
+from adapters.sources.settings import FolderSettings, SourceSettings, one_or_more
 from agent.verdicts import Mode
 from detector.choices import Device, Polarity
 from detector.errors import InputError
-from detector.images import MAX_PIXELS, MAX_SIDE, MIN_SIDE
+from detector.images.limits import MAX_PIXELS, MAX_SIDE, MIN_SIDE
 from detector.models.card import PixelMm
 from detector.schema import explain, read_toml
 
@@ -57,7 +57,10 @@ class CellSettings(BaseSettings):
     data_dir: Path = Path("data")
     database: SecretStr | None = None
     """A SQLAlchemy URL. By default it is the SQLite file flawgate.db in `data_dir`."""
-    source: FolderSettings | ZeroMqSettings = Field(discriminator="type")
+    source: Annotated[tuple[SourceSettings, ...], BeforeValidator(one_or_more)] = Field(
+        min_length=1
+    )
+    """One table, or several."""
     plc: ModbusSettings | None = None
     """Without one, the feed names the parts."""
 
@@ -75,15 +78,20 @@ class CellSettings(BaseSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        from_folder = isinstance(self.source, FolderSettings)
+        folders = sum(isinstance(source, FolderSettings) for source in self.source)
         if len(set(self.views)) < len(self.views):
             raise ValueError("views: a name stands twice")
         if self.frame_shape[0] * self.frame_shape[1] > MAX_PIXELS:
             raise ValueError(f"frame_shape: is over the limit of {MAX_PIXELS} pixels")
-        if from_folder and len(self.views) > 1:
+        if folders and len(self.views) > 1:
             raise ValueError("views: a folder source gives one view a part")
-        if from_folder and self.plc:
+        if folders and self.plc:
             raise ValueError("plc: a folder cannot prove which part a file shows; remove [plc]")
+        if 0 < folders < len(self.source):
+            raise ValueError("source: files wait and live frames cannot, so a cell takes one kind")
+        names = {source.name for source in self.source}
+        if len(self.source) > 1 and len(names - {None}) < len(self.source):
+            raise ValueError("source: each of several needs a name of its own")
         if self.plc and "deadline_ms" not in self.model_fields_set:
             raise ValueError("deadline_ms: a cell with a PLC must state it")
         return self

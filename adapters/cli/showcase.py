@@ -64,7 +64,7 @@ class Showcase:
             device=self.device,
             deadline_ms=1000 * _DEADLINE_S,
             data_dir=self.data_dir,
-            source=rig.feed.settings,
+            source=(rig.feed.settings,),
             plc=rig.memory.settings,
         )
 

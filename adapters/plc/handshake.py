@@ -165,7 +165,7 @@ class Handshake:
             heartbeat=heartbeat,
             ready=bool(self._seen.enable) and not obstacle,
             fault_code=obstacle or self._fault_code,
-            trigger_ack=self._trigger,
+            trigger_ack=self._trigger if status.armed else self._block.trigger_ack,
             exposed=status.exposed,
         )
         # An interruption of production stays on show until the PLC resets it, however brief.

@@ -19,7 +19,9 @@ class Feed:
         self._context = zmq.asyncio.Context()
         self.socket = self._context.socket(zmq.PUSH)
         port = self.socket.bind_to_random_port("tcp://127.0.0.1")
-        self.settings = ZeroMqSettings(type="zeromq", address=f"tcp://127.0.0.1:{port}")
+        address = f"tcp://127.0.0.1:{port}"
+        # It replays stored pictures, and two of them may well be the same.
+        self.settings = ZeroMqSettings(type="zeromq", address=address, allow_repeats=True)
         self._stream, self._numbers = uuid.uuid4().hex, itertools.count()
 
     async def send(self, part: str, pixels: Pixels | None, **fields: Any) -> None:

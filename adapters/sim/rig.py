@@ -23,7 +23,11 @@ class Rig:
         """Take a part of one view from the ready signal to the gate."""
         await self.plc.until(lambda: self.plc.ready)
         passage = await self.plc.start_part(part.id)
-        await self.feed.send(part.id, part.pixels, error=part.error, origin=part.origin)
+        if part.error:
+            await self.feed.send(part.id, None, error=part.error, origin=part.origin)
+        for index, pixels in enumerate(part.frames):
+            last = index + 1 == len(part.frames)
+            await self.feed.send(part.id, pixels, origin=part.origin, index=index, last=last)
         return await passage
 
 

@@ -1,1 +1,1 @@
-"""Where frames come from: a ZeroMQ feed, or image files."""
+"""Where frames come from: GenICam cameras, ZeroMQ feeds, and image files."""

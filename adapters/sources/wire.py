@@ -1,15 +1,16 @@
 """Flawgate's own ZeroMQ message: a JSON header, then the raw pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 from pydantic import Field, ValidationError
 
-from agent.frames import Address, Frame, Gap
+from agent.frames import Address, Duplicate, Frame, Gap
+from agent.sequence import SequenceCheck
 from agent.verdicts import Cause, Reason
 from detector.errors import InspectionError
-from detector.images import MAX_PIXELS, check_size
+from detector.images.limits import MAX_PIXELS, check_size
 from detector.schema import Schema, explain
 
 MAX_HEADER_BYTES = 8192
@@ -27,6 +28,10 @@ class Header(Schema):
     dtype: Literal["uint8", "uint16"] | None = None
     stream: str = Field("", max_length=200)
     """Changes whenever the sender starts counting afresh."""
+    index: int | None = Field(None, ge=0, lt=2**31)
+    """Its place, from 0, in a view of several frames."""
+    last: bool = False
+    """It ends such a view."""
     origin: str | None = None
     error: str | None = None
     """Sent in place of pixels, to say that this frame could not be taken."""
@@ -34,7 +39,29 @@ class Header(Schema):
     @property
     def address(self) -> Address:
         """Which picture the message is."""
-        return Address(self.part, self.view, self.sequence, self.origin)
+        index, last = self.index or 0, self.last or self.index is None
+        return Address(self.part, self.view, self.sequence, self.origin, index, last)
+
+
+class FlawgateFormat:
+    """Reads one feed's messages, and reports each that is lost, repeated or unusable."""
+
+    most_bytes = MAX_PIXEL_BYTES
+
+    def __init__(self) -> None:
+        self.sequence = SequenceCheck()
+
+    def read(self, message: Sequence[memoryview], at: float) -> Iterator[Frame | Gap | Duplicate]:
+        header = read_header(message)
+        if isinstance(header, Gap):
+            self.sequence.note_unnumbered()
+            yield header
+        elif self.sequence.is_repeat(header.stream, header.address):
+            yield Duplicate(header.address)
+        else:
+            if gap := self.sequence.advance(header.stream, header.address):
+                yield gap
+            yield read_frame(header, message, at)
 
 
 def read_header(message: Sequence[memoryview]) -> Header | Gap:

@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Protocol
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from adapters.sources.settings import ZeroMqSettings
-from adapters.sources.wire import MAX_PIXEL_BYTES, read_frame, read_header
 from agent.frames import Duplicate, Frame, Gap
 from agent.sequence import SequenceCheck
 from agent.verdicts import Cause, Reason
@@ -19,11 +20,11 @@ logger = logging.getLogger(__name__)
 
 _POLL_MS = 50
 _RETRY_SHOWS_WITHIN_S = 0.2
+_QUIET_S, _LONGEST_BACKLOG_S = 0.25, 10.0
 _OPTIONS = {
     zmq.LINGER: 0,
     # This mark counts messages, and its default of 1000 would be gigabytes.
     zmq.RCVHWM: 4,
-    zmq.MAXMSGSIZE: MAX_PIXEL_BYTES,
     # A pulled cable closes nothing, so only unanswered pings reveal it.
     zmq.HEARTBEAT_IVL: 1000,
     zmq.HEARTBEAT_TIMEOUT: 3000,
@@ -31,15 +32,26 @@ _OPTIONS = {
 _WATCHED = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 
 
+class Format(Protocol):
+    """What the messages of a feed mean."""
+
+    most_bytes: int
+    sequence: SequenceCheck
+
+    def read(self, message: Sequence[memoryview], at: float) -> Iterator[Frame | Gap | Duplicate]:
+        """Give what a message holds. Bad input is a `Gap`, not an exception."""
+
+
 class ZeroMqSource:
-    """Receives frames, and reports every message that is lost, repeated or unusable."""
+    """Keeps a connection, through restarts of the sender and cables that are pulled."""
 
     live = True
 
-    def __init__(self, settings: ZeroMqSettings) -> None:
+    def __init__(self, settings: ZeroMqSettings, messages: Format) -> None:
         self.connected = False
-        self._settings = settings
-        self._sequence = SequenceCheck()
+        self._settings, self._format = settings, messages
+        self._linked_at: float | None = None
+        self._heard_at = 0.0
         self._cut_at: float | None = None
         self._cut_in_use = False
 
@@ -50,7 +62,7 @@ class ZeroMqSource:
             context.socket(kind) as socket,
             socket.get_monitor_socket(_WATCHED) as monitor,
         ):
-            for option, value in _OPTIONS.items():
+            for option, value in (_OPTIONS | {zmq.MAXMSGSIZE: self._format.most_bytes}).items():
                 socket.set(option, value)
             if kind == zmq.SUB:
                 socket.subscribe(b"")
@@ -69,6 +81,7 @@ class ZeroMqSource:
                         yield from self._read([p.buffer for p in socket.recv_multipart(copy=False)])
                     elif not ready:
                         yield from self._mend(socket)
+                    self._settle()
             finally:
                 socket.disable_monitor()
                 self.connected = False
@@ -81,8 +94,8 @@ class ZeroMqSource:
 
     def _note(self, event: int) -> None:
         self._cut_at = time.monotonic() if event == zmq.EVENT_DISCONNECTED else None
-        self._cut_in_use = self.connected
-        self.connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+        self._cut_in_use, self.connected = self._linked_at is not None, False
+        self._linked_at = time.monotonic() if event == zmq.EVENT_HANDSHAKE_SUCCEEDED else None
 
     def _mend(self, socket: zmq.Socket[bytes]) -> Iterator[Gap]:
         """Reconnect where ZeroMQ will not: it hangs up for good on a message that is too large."""
@@ -92,19 +105,21 @@ class ZeroMqSource:
         socket.disconnect(self._settings.address)
         self._connect(socket)
         if self._cut_in_use:
-            self._sequence.note_unnumbered()
-            message = f"a message was over the limit of {MAX_PIXEL_BYTES} bytes, or not ZeroMQ"
+            self._format.sequence.note_unnumbered()
+            most_bytes = self._format.most_bytes
+            message = f"a message was over the limit of {most_bytes} bytes, or not ZeroMQ"
             yield Gap(None, Reason(Cause.FRAME_SIZE, message))
 
     def _read(self, message: list[memoryview]) -> Iterator[Frame | Gap | Duplicate]:
-        received_at = time.monotonic()
-        header = read_header(message)
-        if isinstance(header, Gap):
-            self._sequence.note_unnumbered()
-            yield header
-        elif self._sequence.is_repeat(header.stream, header.address):
-            yield Duplicate(header.address)
-        else:
-            if gap := self._sequence.advance(header.stream, header.address):
-                yield gap
-            yield read_frame(header, message, received_at)
+        self._heard_at = time.monotonic()
+        for item in self._format.read(message, self._heard_at):
+            yield replace(item, backlog=not self.connected) if isinstance(item, Frame) else item
+        self._heard_at = time.monotonic()
+
+    def _settle(self) -> None:
+        """Count as connected once all that waited in the sender has been read."""
+        if self._linked_at is not None and not self.connected:
+            now = time.monotonic()
+            quiet = now - max(self._heard_at, self._linked_at) > _QUIET_S
+            waits = self._settings.socket == "pull" and now - self._linked_at < _LONGEST_BACKLOG_S
+            self.connected = quiet or not waits

@@ -2,24 +2,26 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pydantic_core
-from sqlalchemy import DateTime, Engine
+from sqlalchemy import DateTime, Engine, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import SQLAlchemyError
 
 from adapters.store.database import describe
 from adapters.store.rows import Rows, rows_of
-from adapters.store.schema import metadata
+from adapters.store.schema import frames, inspections, metadata, reasons
 from agent.fingerprint import Fingerprint
 from agent.ports import LogError
-from agent.verdicts import Entry, Mode
+from agent.verdicts import Cause, Entry, Mode
 from detector.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+_ASKED_AT_ONCE = 500
 
 
 class SqlLog:
@@ -50,6 +52,18 @@ class SqlLog:
         except OSError as error:
             raise InputError(f"{len(entries)} records are lost: {error}") from error
         logger.warning("%d records wait in %s, for the next start", len(entries), path)
+
+    def judged(self, stamps: Collection[str]) -> set[str]:
+        """Say which watched files have a verdict from this cell, other than that it was stopped."""
+        stopped = reasons.c.cause == Cause.STOPPED.name.lower()
+        cut_off = select(1).where(reasons.c.inspection_id == inspections.c.id, stopped).exists()
+        own = select(frames.c.stamp).join(inspections).where(inspections.c.cell == self._setup[0])
+        asked, found = list(stamps), set[str]()
+        with self._engine.connect() as connection:
+            for start in range(0, len(asked), _ASKED_AT_ONCE):
+                among = frames.c.stamp.in_(asked[start : start + _ASKED_AT_ONCE])
+                found.update(connection.scalars(own.where(among, ~cut_off)))
+        return found
 
     def _insert(self, rows: Rows) -> None:
         try:

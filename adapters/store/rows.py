@@ -61,25 +61,29 @@ def _inspection(verdict: Verdict) -> Row:
 
 
 def _frames(verdict: Verdict) -> Iterator[Row]:
-    for view in verdict.views:
-        height, width = view.shape or (None, None)
+    for frame in verdict.frames:
+        height, width = frame.shape or (None, None)
         yield {
-            "view": view.view,
-            "sequence": view.sequence,
-            "origin": view.origin,
+            "view": frame.view,
+            "page": frame.index,
+            "sequence": frame.sequence,
+            "origin": frame.origin,
+            "stamp": frame.stamp,
             "width": width,
             "height": height,
-            "queue_ms": view.queue_ms,
-            "inference_ms": view.inference_ms,
+            "queue_ms": frame.queue_ms,
+            "inference_ms": frame.inference_ms,
         }
 
 
 def _indications(verdict: Verdict) -> Iterator[Row]:
-    for view in verdict.views:
+    for view in verdict.frames:
         for name, score, (x1, y1, x2, y2), outline in view.indications:
             box = {"x1": x1, "y1": y1, "x2": x2, "y2": y2}
             shape = {**outline.measures(), "outline": json.dumps(outline.corners())}
-            yield {"view": view.view, "class": name, "score": score} | box | shape
+            yield (
+                {"view": view.view, "page": view.index, "class": name, "score": score} | box | shape
+            )
 
 
 def _reasons(verdict: Verdict) -> Iterator[Row]:

@@ -54,6 +54,8 @@ frames = Table(
     Column("height", Integer),
     Column("queue_ms", Double),
     Column("inference_ms", Double),
+    Column("page", Integer),
+    Column("stamp", Text, index=True),
 )
 
 indications = Table(
@@ -65,6 +67,7 @@ indications = Table(
     *(Column(name, Double, nullable=False) for name in ("score", "x1", "y1", "x2", "y2")),
     *(Column(name, Double) for name in ("length_px", "width_px", "area_px2", "angle_deg")),
     Column("outline", Text),
+    Column("page", Integer),
 )
 
 reasons = Table(

@@ -6,14 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from detector.arrays import Pixels
 from detector.choices import Polarity, Split
+from detector.correction.bad_pixels import BadPixels
 from detector.data.formats.box import Box, read_text
 from detector.data.formats.coco import CocoLabels
 from detector.data.formats.gdxray import GdxrayLabels
 from detector.data.formats.voc import read_voc
 from detector.data.formats.yolo import YoloLabels
-from detector.errors import InputError, InspectionError
-from detector.images import read_image, require_images
+from detector.errors import InputError
+from detector.images.folders import require_images
+from detector.images.page import Page
+from detector.images.reader import require_pages
 from detector.labels import Example
 
 _SPLIT_WORDS = {
@@ -64,17 +68,24 @@ def load_items(
             "say so with --unlabelled-are-sound"
         )
 
-    def load(path: Path) -> Item:
-        try:
-            pixels = read_image(path)
-        except InspectionError as error:
-            raise InputError(f"{path}: {error}") from error
-        flaws = [box.as_flaw(pixels.shape) for box in labels[path] or []]
-        example = Example(~pixels if polarity is Polarity.VOIDS_DARK else pixels, flaws)
-        return Item(path.relative_to(folder).as_posix(), example, splits[path])
+    def load(path: Path) -> list[Item]:
+        name, boxes = path.relative_to(folder).as_posix(), labels[path] or []
+        pages = list(require_pages(path))
+        if boxes and len(pages) > 1:
+            raise InputError(f"{path}: has {len(pages)} pages, and its labels do not say which")
+        flaws = [box.as_flaw(pages[0].pixels.shape) for box in boxes]
+        return [Item(name, Example(_filled(p, polarity), flaws), splits[path]) for p in pages]
 
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(load, paths))
+        return [item for items in pool.map(load, paths) for item in items]
+
+
+def _filled(page: Page, polarity: Polarity) -> Pixels:
+    """Show a page as the line would: with voids bright, and missing pixels filled in."""
+    pixels = page.upright(polarity)
+    if page.missing is not None:
+        BadPixels(page.missing).mend(pixels)
+    return pixels
 
 
 def load_good(folder: Path, polarity: Polarity) -> list[Item]:

@@ -53,12 +53,14 @@ def decode(
 ) -> Detection:
     """Read one window's output. `shape` is the part of the window that the frame fills."""
     output = output[:, : math.ceil(shape[0] / STRIDE), : math.ceil(shape[1] / STRIDE)]
-    reversed_score = float(_sigmoid(output[REVERSED].max()))
+    row, column = divmod(int(output[REVERSED].argmax()), output.shape[2])
+    at_xy = (column + 0.5) * STRIDE, (row + 0.5) * STRIDE
+    nothing = Detection(Indications(), float(_sigmoid(output[REVERSED, row, column])), at_xy)
     # Weaker cells would bridge the small pieces of an outlined map, so there the floor is fixed.
     outlined = card.layout == "outlined-heatmap"
     rows, columns = _ridge(output[FLAW], SCORE_FLOOR if outlined else min(floor, SCORE_FLOOR))
     if not len(rows):
-        return Detection(Indications(), reversed_score)
+        return nothing
 
     cells = output[:, rows, columns].T
     scores = _sigmoid(cells[:, FLAW])
@@ -88,7 +90,7 @@ def decode(
         mean = weighted_mean(boxes, 4)
         whole_px, mean_px = ((one[:, 2:] - one[:, :2]).max(axis=1) for one in (whole, mean))
         xyxy = np.where((whole_px > _CHAIN * mean_px)[:, None], whole, mean)
-        return Detection(Indications(names, scores[peaks], xyxy), reversed_score)
+        return replace(nothing, indications=Indications(names, scores[peaks], xyxy))
 
     highest, second = np.zeros((2, len(peaks)), np.float32)
     np.maximum.at(highest, groups, graded)
@@ -101,7 +103,7 @@ def decode(
     if outlines:
         traced = (_outline(output[COVER], boxes[core & (groups == group)], shape) for group in kept)
         found = replace(found, traced=np.fromiter(traced, object))
-    return Detection(found, reversed_score)
+    return replace(nothing, indications=found)
 
 
 def _outline(logits: FloatArray, pieces_xyxy: FloatArray, shape: Shape) -> Outline:

@@ -9,9 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from detector.arrays import FloatArray, Pixels, Shape
-from detector.choices import Polarity
 from detector.errors import InputError, InspectionError
-from detector.images import MAX_PIXELS
+from detector.images.limits import MAX_PIXELS
 from detector.indications import SCORE_FLOOR, Detection
 from detector.models import boxes, heatmap
 from detector.models.card import Card
@@ -35,14 +34,13 @@ class Detector:
         self,
         engine: Engine,
         card: Card,
-        polarity: Polarity = Polarity.VOIDS_BRIGHT,
         floor: float = SCORE_FLOOR,
         *,
         pixel_mm: float | None = None,
         outlines: bool = True,
     ) -> None:
         """Report indications from the score `floor` up, in frames whose pixels are `pixel_mm`."""
-        self.engine, self.card, self.polarity, self._floor = engine, card, polarity, floor
+        self.engine, self.card, self._floor = engine, card, floor
         self.pixel_mm, self._zoom, self._outlines = pixel_mm, card.zoom(pixel_mm), outlines
         self._segments = outlines and card.layout != "outlined-heatmap"
         self._framing = functools.lru_cache(16)(functools.partial(Framing.plan, card, self._zoom))
@@ -64,7 +62,7 @@ class Detector:
         return self.card.smallest_px / min(1, max(self._framing(shape).scaled_shape) / max(shape))
 
     def submit(self, frames: Sequence[Pixels]) -> None:
-        """Start on a batch of frames of one shape. They are copied, and may change afterwards."""
+        """Start on frames of one shape, with voids bright. They may change afterwards."""
         if not self._free:
             raise RuntimeError("both slots are in flight; collect a batch first")
         shape, slot = frames[0].shape, self._free[0]
@@ -79,20 +77,23 @@ class Detector:
         tiling, (each, pass_shape), kept = self._tiling(framing), self._passes(framing), []
         buffer = self.engine.buffer(slot, (self.batch_limit(shape) * each, *pass_shape))
         for number, frame in enumerate(frames):
-            upright = ~frame if self.polarity is Polarity.VOIDS_DARK else frame
             room = buffer[number * each : (number + 1) * each]
             if tiling:
-                framing.stage(upright, whole := np.empty((1, *framing.window_shape), np.uint16))
+                framing.stage(frame, whole := np.empty((1, *framing.window_shape), np.uint16))
                 tiling.cut(whole[0], room)
             else:
-                framing.stage(upright, room)
-            kept.append(upright.copy() if self._segments else upright)
+                framing.stage(frame, room)
+            kept.append(frame.copy() if self._segments else frame)
         self.engine.launch(slot, len(frames) * each)
         self._in_flight.append((self._free.popleft(), framing, kept))
 
     def collect(self) -> list[Detection | InspectionError]:
         """Wait for the oldest batch. A frame that failed gives its error and spoils no other."""
-        slot, framing, frames = self._in_flight.popleft()
+        return self._finish(*self._in_flight.popleft())
+
+    def _finish(
+        self, slot: int, framing: Framing, frames: list[Pixels]
+    ) -> list[Detection | InspectionError]:
         results: list[Detection | InspectionError] = []
         try:
             outputs, each = self.engine.wait(slot), self._passes(framing)[0]
@@ -106,11 +107,9 @@ class Detector:
         return results
 
     def detect(self, frame: Pixels) -> Detection:
-        """Inspect one frame, with nothing else in flight."""
-        if self._in_flight:
-            raise RuntimeError("a batch is in flight; collect it first")
+        """Inspect one frame in a free slot, whatever is in the other."""
         self.submit([frame])
-        [result] = self.collect()
+        [result] = self._finish(*self._in_flight.pop())
         if isinstance(result, InspectionError):
             raise result
         return result
@@ -154,8 +153,10 @@ class Detector:
         if self._segments:
             traced = np.fromiter((segment(frame, xyxy) for xyxy in indications.xyxy), object)
             indications = replace(indications, traced=traced)
+        plainest = int(np.argmax([window.reversed_score for window in windows]))
         return Detection(
             indications,
-            max(window.reversed_score for window in windows),
+            windows[plainest].reversed_score,
+            framing.locate(plainest, windows[plainest].reversed_xy),
             max(window.cut_at for window in windows),
         )

@@ -81,6 +81,11 @@ class Framing:
         # Interpolation leaves creases along a sharp edge, which would pass for a crack.
         return cv2.GaussianBlur(cv2.resize(values, size), (0, 0), 0.4 * zoom)
 
+    def locate(self, window: int, xy: tuple[float, float]) -> tuple[float, float]:
+        """Bring a point of one window into the frame's own pixels."""
+        (left, top), zoom = self.origins_xy[window], self.scaled_shape[0] / self.frame_shape[0]
+        return (xy[0] + left) / zoom, (xy[1] + top) / zoom
+
     def merge(self, found: Sequence[Indications]) -> Indications:
         """Bring the windows' indications into the frame's own pixels, highest score first."""
         if not any(map(len, found)):

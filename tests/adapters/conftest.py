@@ -4,7 +4,7 @@ import uuid
 import psycopg
 import pytest
 
-from tests.servers import LibModbus, build_libmodbus_server, running_postgres
+from tests.servers import LibModbus, build_libmodbus_server, free_port, running_postgres
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +13,11 @@ async def no_task_is_left_behind():
     yield
     await asyncio.sleep(0.01)
     assert asyncio.all_tasks() - before - {asyncio.current_task()} == set()
+
+
+@pytest.fixture
+def address():
+    return f"tcp://127.0.0.1:{free_port()}"
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from adapters.plc.signals import Command, VerdictCode
+from adapters.sim.feed import Feed
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
 from adapters.store.log import SqlLog
@@ -43,7 +44,7 @@ async def test_part_with_a_lost_view_is_not_accepted(tmp_path):
 async def test_blank_frame_is_a_fault_and_not_a_sound_part(tmp_path):
     async with running_cell(tmp_path) as cell:
         passage = await (await cell.send_part("A", np.zeros_like(SOUND)))
-    assert (passage.verdict, passage.reason) == (VerdictCode.FAULT, Cause.FRAME_BLANK)
+    assert (passage.verdict, passage.reason) == (VerdictCode.FAULT, Cause.TUBE_OFF)
 
 
 async def test_shadow_mode_logs_the_verdict_and_never_opens_the_gate(tmp_path):
@@ -213,9 +214,7 @@ async def test_blank_frame_with_a_tolerated_spot_is_a_fault(tmp_path):
     recipe = Path(__file__).parents[2] / "config/recipes/small-pores-allowed.toml"
     async with running_cell(tmp_path, recipe=recipe) as cell:
         assert await cell.gate_for("A", POROUS) is Gate.PASS
-        assert (
-            await (await cell.send_part("B", POROUS[70:190].copy()))
-        ).reason == Cause.FRAME_BLANK
+        assert (await (await cell.send_part("B", POROUS[70:190].copy()))).reason == Cause.EMPTY_BEAM
 
 
 async def test_engine_that_keeps_failing_stops_the_line_with_every_part_recorded(tmp_path):
@@ -244,3 +243,64 @@ async def test_commit_that_hangs_drops_ready(tmp_path, monkeypatch):
         await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.LOG_DOWN)
         released.set()
     assert cell.record_of("A").verdict == "fault"
+
+
+async def test_two_sources_give_the_views_of_one_part(tmp_path):
+    with closing(Feed()) as one, closing(Feed()) as other:
+        sources = [
+            feed.settings.model_copy(update={"name": view, "views": (view,)})
+            for feed, view in ((one, "hub"), (other, "rim"))
+        ]
+        async with running_cell(tmp_path, views=["hub", "rim"], source=sources) as cell:
+            await eventually(lambda: cell.rig.plc.ready)
+            passage = await cell.rig.plc.start_part("A", 1, Command.VIEW)
+            await cell.rig.plc.trigger("A", 2, Command.LAST_VIEW)
+            await other.send("A", POROUS)
+            await one.send("A", SOUND)
+            assert (await passage).verdict is VerdictCode.REJECT
+            other.close()
+            await eventually(lambda: cell.pipeline.status().obstacle is Cause.SOURCE_DOWN)
+    assert query(cell.url, "SELECT view FROM indications") == [("rim",)]
+
+
+async def test_two_sources_share_batches(tmp_path):
+    with closing(Feed()) as one, closing(Feed()) as other:
+        sources = [f.settings.model_copy(update={"name": n}) for f, n in ((one, "a"), (other, "b"))]
+        async with running_cell(tmp_path, source=sources, plc=None) as cell:
+            await eventually(lambda: cell.pipeline.status().obstacle is None)
+            wait, released, batches = cell.engine.wait, threading.Event(), []
+
+            def held(slot):
+                released.wait()
+                batches.append(len(outputs := wait(slot)))
+                return outputs
+
+            cell.engine.wait = held
+            for part, feed in zip("ABCD", (one, one, one, other), strict=True):
+                await feed.send(part, SOUND)
+                await asyncio.sleep(0.1)
+            released.set()
+            await eventually(lambda: len(cell.finished) == 4)
+    assert batches == [1, 3]
+
+
+async def test_frame_that_waited_in_the_sender_does_not_serve_a_later_part_of_its_id(tmp_path):
+    async with simulated_rig(timeout_s=8) as rig:
+        waiting = asyncio.create_task(rig.feed.send("7", SOUND))
+        async with running_agent(rig, tmp_path) as cell:
+            await waiting
+            await eventually(lambda: rig.plc.ready)
+            passage = await rig.plc.start_part("7")
+            await asyncio.sleep(0.2)
+            await rig.feed.send("7", POROUS)
+            assert (await passage).verdict is VerdictCode.REJECT
+    assert query(cell.url, "SELECT kind FROM events ORDER BY at")[0] == ("frame_dropped",)
+
+
+async def test_view_of_several_frames_needs_them_all(tmp_path):
+    async with running_cell(tmp_path, plc=None, deadline_ms=500) as cell:
+        for part, indices in {"whole": [1, 0, 2], "holed": [0, 2], "unended": [0, 1]}.items():
+            for index in indices:
+                await cell.rig.feed.send(part, SOUND, index=index, last=index == 2)
+        await eventually(lambda: len(cell.finished) == 3)
+    assert [row.verdict for row in cell.records()] == ["accept", "fault", "fault"]

@@ -14,13 +14,12 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
+from adapters.cli.channels import open_source
 from adapters.sources import wire
 from adapters.sources.settings import ZeroMqSettings
-from adapters.sources.zeromq import ZeroMqSource
 from agent.frames import Duplicate, Frame, Gap
 from agent.verdicts import Cause
 from tests.conftest import POROUS
-from tests.servers import free_port
 
 
 def message(sequence, pixels=POROUS, **changes):
@@ -29,8 +28,9 @@ def message(sequence, pixels=POROUS, **changes):
 
 
 @contextmanager
-def receiving(address, socket="pull"):
-    source = ZeroMqSource(ZeroMqSettings(type="zeromq", address=address, socket=socket))
+def receiving(address, socket="pull", average=1, **keys):
+    settings = ZeroMqSettings(type="zeromq", address=address, socket=socket, **keys)
+    source = open_source(settings, Path(), average)
     stop, items = threading.Event(), queue.Queue()
     thread = threading.Thread(target=lambda: list(map(items.put, source.stream(stop))))
     thread.start()
@@ -47,11 +47,6 @@ def sending(address, kind=zmq.PUSH):
         socket.linger = 0
         socket.bind(address)
         yield socket
-
-
-@pytest.fixture
-def address():
-    return f"tcp://127.0.0.1:{free_port()}"
 
 
 @pytest.mark.parametrize("socket", ["pull", "sub"])

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
-from agent.frames import Address, Frame, Gap, Trigger
+from agent.conditioning import Radiograph
+from agent.frames import Address, Gap, Trigger
 from agent.parts import REUSE_AFTER_S, Parts
 from agent.sequence import SequenceCheck
-from agent.verdicts import Cause, EventKind, Outcome, Reason, Verdict, ViewResult
+from agent.verdicts import Cause, EventKind, FrameResult, Outcome, Reason, Verdict
 from detector.indications import Indications
 
 PIXELS = np.zeros((1, 1), np.uint8)
@@ -43,9 +44,11 @@ class Bench:
         self.parts.trigger(Trigger(next(self.numbers), part, view, self.now, **more), self.now)
 
     def frame(self, part, view, *, flawed=False):
-        frame = Frame(Address(part, view, next(self.numbers)), PIXELS, self.now)
+        frame = Radiograph(Address(part, view, next(self.numbers)), PIXELS, self.now)
         if ticket := self.parts.frame(frame, self.now):
-            result = ViewResult(ticket.view, 0, None, indications=FLAW if flawed else Indications())
+            result = FrameResult(
+                ticket.view, 0, None, indications=FLAW if flawed else Indications()
+            )
             self.parts.inspected(ticket, result, self.now)
 
     def whole(self, part):
@@ -101,13 +104,13 @@ def test_one_verdict_a_part_and_accept_only_if_every_view_was_inspected_in_time(
             bench.parts.gap(gap, bench.now)
         if fate.content == "malformed":
             bench.parts.gap(Gap(address, Reason(Cause.FRAME_MALFORMED, "")), bench.now)
-        elif ticket := bench.parts.frame(Frame(address, PIXELS, bench.now), bench.now):
+        elif ticket := bench.parts.frame(Radiograph(address, PIXELS, bench.now), bench.now):
             at(bench.now + fate.inference_takes, finish, ticket, fate)
 
     def finish(ticket, fate):
-        fault = Reason(Cause.INFERENCE_FAILED, "") if fate.content == "failed" else None
+        fault = (Reason(Cause.INFERENCE_FAILED, ""),) * (fate.content == "failed")
         found = FLAW if fate.content == "flawed" else Indications()
-        bench.parts.inspected(ticket, ViewResult(ticket.view, 0, None, fault, found), bench.now)
+        bench.parts.inspected(ticket, FrameResult(ticket.view, 0, None, fault, found), bench.now)
 
     expected = {}
     for number, part in enumerate(line):

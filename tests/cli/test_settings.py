@@ -33,7 +33,7 @@ def test_example_cell_loads_with_its_model_and_recipe(path):
         ("port = 502", 'device = "cpu"', "plc.device: unknown key"),
         ("write_to = 100", "write_to = 20", "plc: read_from and write_to overlap"),
         ('"tcp://127.0.0.1:5555"', '"127.0.0.1:5555"', "source.*address"),
-        ('"zeromq"', '"camera"', "source: .*'folder', 'zeromq'"),
+        ('"zeromq"', '"camera"', "source.*'folder', 'zeromq'"),
         ('"zeromq"\naddress', '"folder"\npath', "views: a folder source gives one view"),
         ('"side"', '"top"', "views: a name stands twice"),
         ('"production"', "production", r"not valid TOML.*line 6"),

@@ -8,7 +8,7 @@ from detector.choices import Polarity
 from detector.data.dataset import load_items
 from detector.errors import InspectionError
 from detector.evaluation.matching import Comparison, Ranking
-from detector.images import read_image
+from detector.images.reader import read_image
 from detector.models.model import Model, bundled_models
 from detector.runtime.cpu import OpenVinoEngine
 from detector.runtime.detector import Detector
@@ -110,5 +110,5 @@ def test_real_pores_rank_above_all_else(real_data):
 
 def test_real_cluster_is_found_in_16_bits(real_data):
     [path] = (real_data / "radiographs-16bit").glob("TestSample_2_1*")
-    found = detector_of("weld", polarity=Polarity.VOIDS_DARK).detect(read_image(path)).indications
+    found = detector_of("weld").detect(read_image(path).upright(Polarity.VOIDS_DARK)).indications
     assert np.count_nonzero(found.names == "porosity") >= 10

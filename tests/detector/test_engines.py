@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from detector.choices import Device, Polarity
+from detector.choices import Device
 from detector.errors import InputError
 from detector.models import heatmap
 from detector.models.convert import to_network
@@ -24,7 +24,7 @@ def engine(request, weld):
 
 @pytest.fixture
 def detector(engine, weld):
-    return Detector(engine, weld.card, Polarity.VOIDS_BRIGHT)
+    return Detector(engine, weld.card)
 
 
 def flawed_welds(count, shape=(256, 320)):
@@ -82,14 +82,6 @@ def test_no_slot_is_overwritten_while_batches_overlap(detector):
         wanted += [alone[id(frame)] for frame in batch]
     found += detector.collect() + detector.collect()
     assert [exactly(one) for one in found] == wanted
-
-
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_negative_gives_the_same_result_when_its_polarity_is_stated(detector, weld, dtype):
-    pixels = flawed_welds(1)[0]
-    pixels = (pixels >> 8).astype(dtype) if dtype is np.uint8 else pixels
-    film = Detector(detector.engine, weld.card, Polarity.VOIDS_DARK)
-    assert exactly(film.detect(~pixels)) == exactly(detector.detect(pixels))
 
 
 @pytest.mark.parametrize("shape", [(150, 177), (255, 161), (1000, 1333)])

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detector.choices import Polarity
 from detector.errors import InspectionError
 from detector.models import heatmap
 from detector.models.card import Card
@@ -50,12 +49,12 @@ def value_of(detection):
 
 @pytest.fixture
 def detector():
-    return Detector(LateEngine(), CARD, Polarity.VOIDS_BRIGHT)
+    return Detector(LateEngine(), CARD)
 
 
 @given(st.lists(st.tuples(st.lists(st.integers(0, 31), min_size=1, max_size=8), st.booleans())))
 def test_every_batch_comes_back_in_order_with_its_own_frames(steps):
-    detector, found, waiting = Detector(LateEngine(), CARD, Polarity.VOIDS_BRIGHT), [], 0
+    detector, found, waiting = Detector(LateEngine(), CARD), [], 0
     for values, collect_early in steps:
         if not detector.has_free_slot or (collect_early and waiting):
             found, waiting = [*found, detector.collect()], waiting - 1

@@ -44,12 +44,12 @@ def demo(
 
     from adapters.cli.showcase import Showcase
     from adapters.sim.conveyor import parts_from_files, simulated_parts
-    from detector.images import require_images
+    from detector.images.folders import require_images
     from detector.synthesis.simulator import SIMULATORS
 
     simulator = SIMULATORS.get(model, SIMULATORS["weld"])
     supply = (
-        parts_from_files(require_images(images))
+        parts_from_files(require_images(images), polarity)
         if images
         else simulated_parts(simulator, seed, polarity)
     )

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from adapters.cli.options import (
+    CalibrationOption,
     DeviceOption,
     JsonOption,
     ModelOption,
@@ -22,6 +23,7 @@ def inspect(
     recipe: RecipeOption = None,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
     pixel_mm: PixelOption = None,
+    calibration: CalibrationOption = None,
     min_score: Annotated[
         float,
         Option(
@@ -43,11 +45,16 @@ def inspect(
 
     Example: flawgate inspect radiographs/ --overlays overlays/
     """
-    from adapters.cli.desk import Desk, expand
+    from adapters.cli.channels import load_calibration, scale_of
+    from adapters.cli.desk import Desk
     from adapters.cli.inspector import load_judge, open_inference
+    from agent.conditioning import Conditioner
+    from detector.images.folders import expand
     from detector.models.model import Model
 
     desk = Desk(expand(paths), overlays, as_json=as_json)
     loaded = Model.load(model)
-    judge = load_judge(loaded, recipe, pixel_mm)
-    raise Exit(desk.judge(open_inference(loaded, judge, device, polarity, min_score)))
+    calibrated = load_calibration(calibration, polarity)
+    judge = load_judge(loaded, recipe, scale_of(pixel_mm, calibrated))
+    inference = open_inference(loaded, judge, device, polarity, min_score)
+    raise Exit(desk.judge(inference, lambda: Conditioner(polarity, calibrated)))

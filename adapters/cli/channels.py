@@ -1,0 +1,97 @@
+"""From a cell's `[source]` sections to its channels."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+
+from adapters.sources.files import FileSource
+from adapters.sources.genicam.source import GenICamSource
+from adapters.sources.settings import (
+    FolderSettings,
+    GenICamSettings,
+    SourceSettings,
+    ZeroMqSettings,
+)
+from adapters.sources.watch import WatchedFolder
+from adapters.sources.wire import FlawgateFormat
+from adapters.sources.zeromq import Format, ZeroMqSource
+from agent.channels import Channel
+from agent.conditioning import Conditioner
+from agent.ports import Source
+from detector.choices import Polarity
+from detector.correction.calibration import Calibration
+from detector.errors import InputError
+from detector.images.folders import require_images
+
+Judged = Callable[[Collection[str]], set[str]]
+
+
+def load_calibration(path: Path | None, polarity: Polarity) -> Calibration | None:
+    """Read a calibration that fits the polarity."""
+    calibration = Calibration.load(path) if path else None
+    if calibration and calibration.maps and polarity is Polarity.VOIDS_DARK:
+        raise InputError(f"{path}: corrects raw counts, in which voids are bright, not {polarity}")
+    return calibration
+
+
+def scale_of(stated_mm: float | None, calibration: Calibration | None) -> float | None:
+    """Take the size of a pixel from the one place that gives it."""
+    measured_mm = calibration.technique.pixel_mm if calibration else None
+    if stated_mm and measured_mm and abs(stated_mm / measured_mm - 1) > 1e-3:
+        raise InputError(
+            f"a pixel is stated as {stated_mm:g} mm, but the calibration gives {measured_mm:g} mm; "
+            "remove the wrong one"
+        )
+    return measured_mm or stated_mm
+
+
+def conditioner_for(
+    settings: SourceSettings, polarity: Polarity, calibration: Calibration | None
+) -> Conditioner:
+    """Only a live feed can freeze."""
+    live = not isinstance(settings, FolderSettings) and not settings.allow_repeats
+    return Conditioner(polarity, calibration, live=live)
+
+
+def open_channel(
+    settings: SourceSettings, conditioner: Conditioner, folder: Path, judged: Judged, *, plc: bool
+) -> Channel:
+    """Build a channel whose relative paths start at `folder`."""
+    source = open_source(settings, folder, conditioner.average, judged, plc=plc)
+    camera = source if plc and isinstance(source, GenICamSource) else None
+    return Channel(source, conditioner, settings.views, camera)
+
+
+def open_source(
+    settings: SourceSettings,
+    folder: Path,
+    average: int = 1,
+    judged: Judged = lambda _: set(),
+    *,
+    plc: bool = False,
+) -> Source:
+    """Build a source that groups `average` frames into each view that it names itself."""
+    prefix = f"{settings.name}/" if settings.name else ""
+    match settings:
+        case FolderSettings(watch=True):
+            return WatchedFolder(folder / settings.path, settings.settle_ms / 1000, judged, prefix)
+        case FolderSettings():
+            return FileSource(require_images(images := folder / settings.path), images, prefix)
+        case ZeroMqSettings():
+            return ZeroMqSource(settings, _format(settings, average))
+        case GenICamSettings():
+            located = settings.model_copy(update={"producer": folder / settings.producer})
+            return GenICamSource(located, average, asked=plc)
+
+
+def _format(settings: ZeroMqSettings, average: int) -> Format:
+    if settings.format == "flawgate":
+        return FlawgateFormat()
+    try:
+        from adapters.sources.dectris import series, v1, v2
+    except ModuleNotFoundError as error:
+        raise InputError(
+            'DECTRIS streams need an extra; in Flawgate\'s folder run pip install ".[dectris]"'
+        ) from error
+    parse = v1.parse if settings.format == "dectris-v1" else partial(v2.parse, settings.channel)
+    return series.DectrisFormat(parse, f"{settings.name or 'series'}-", average)

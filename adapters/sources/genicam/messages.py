@@ -1,0 +1,59 @@
+"""What passes between the agent and a camera's process."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from detector.arrays import Pixels
+
+
+@dataclass(frozen=True)
+class Order:
+    """Take frames from now on. Any earlier order ends."""
+
+    number: int
+    frames: int | None
+    """How many, or None for no end."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    """The devices that the producer has."""
+
+    devices: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The camera is set up, and waits for an order."""
+
+    device_id: str
+    pixel_format: str
+
+
+@dataclass(frozen=True)
+class Armed:
+    """The camera is acquiring for an order."""
+
+    order: int
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A frame that was exposed for an order, or the reason why it cannot be used."""
+
+    order: int
+    frame_id: int | None
+    pixels: Pixels | None
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Alive:
+    """The camera has just answered a probe."""
+
+
+Report: TypeAlias = Listed | Opened | Armed | Shot | Alive
+
+
+class CameraError(Exception):
+    """The camera is absent or has stopped working. It may come back."""

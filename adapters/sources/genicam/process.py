@@ -1,0 +1,90 @@
+"""Starting a camera's process, and noticing when it dies or hangs."""
+
+import importlib.util
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from multiprocessing.connection import Connection
+
+from adapters.sources.genicam.messages import CameraError, Opened, Order, Report
+from adapters.sources.settings import GenICamSettings
+from detector.errors import InputError
+
+_OPENS_WITHIN_S = 60.0
+_ANSWERS_WITHIN_S = 5.0
+_CLOSES_WITHIN_S = 1.0
+
+
+def check_installation(settings: GenICamSettings) -> None:
+    """Refuse a camera that could never be opened."""
+    if importlib.util.find_spec("harvesters") is None:
+        raise InputError(
+            'GenICam needs an extra; in Flawgate\'s folder run pip install ".[genicam]"'
+        )
+    if not settings.producer.is_file():
+        raise InputError(f"{settings.producer}: no such GenTL producer")
+
+
+class CameraProcess:
+    """One attempt to run a camera. After a `CameraError`, close it and start another."""
+
+    def __init__(self, settings: GenICamSettings, *, any_device: bool = False) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(
+            target=_main, args=(settings, theirs, any_device), name="camera", daemon=True
+        )
+        self._process.start()
+        theirs.close()
+        self._heard_at, self._patience_s = time.monotonic(), _OPENS_WITHIN_S
+
+    def order(self, order: Order) -> None:
+        """Pass an order on."""
+        try:
+            self._pipe.send(order)
+        except OSError as error:
+            raise self._ended() from error
+
+    def receive(self, timeout_s: float) -> Report | None:
+        """Wait for a report. A wrong setting is an `InputError`, and a lost camera its own kind."""
+        if not self._pipe.poll(timeout_s):
+            if time.monotonic() - self._heard_at > self._patience_s:
+                raise CameraError(f"its driver has hung for {self._patience_s:g} s")
+            return None
+        # The process may also hang halfway through sending.
+        (watchdog := threading.Timer(_ANSWERS_WITHIN_S, self._process.kill)).start()
+        try:
+            report: Report | Exception = self._pipe.recv()
+        except (EOFError, OSError) as error:
+            raise self._ended() from error
+        finally:
+            watchdog.cancel()
+        if isinstance(report, Exception):
+            raise report
+        self._heard_at = time.monotonic()
+        if isinstance(report, Opened):
+            self._patience_s = _ANSWERS_WITHIN_S
+        return report
+
+    def close(self) -> None:
+        """Let it release the camera, or else kill it."""
+        self._pipe.close()
+        self._process.join(_CLOSES_WITHIN_S)
+        self._process.kill()
+        self._process.join()
+
+    def _ended(self) -> CameraError:
+        self._process.join(_CLOSES_WITHIN_S)
+        return CameraError(f"its driver's process ended with status {self._process.exitcode}")
+
+
+def _main(settings: GenICamSettings, agent: Connection, any_device: bool) -> None:
+    # A signal to the whole group must leave the agent time to finish its parts.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    os.dup2(2, 1)  # what a producer prints must not land in a command's JSON
+    from adapters.sources.genicam.worker import serve
+
+    serve(settings, agent, any_device=any_device)

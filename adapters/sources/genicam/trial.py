@@ -1,0 +1,53 @@
+"""A first look at a producer and its first device."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from adapters.sources.genicam.messages import CameraError, Listed, Opened, Order, Shot
+from adapters.sources.genicam.process import CameraProcess, check_installation
+from adapters.sources.genicam.source import lost_between
+from adapters.sources.settings import GenICamSettings
+from detector.arrays import Shape
+
+_MOST_BROKEN = 50
+
+
+@dataclass
+class Trial:
+    """How far it got."""
+
+    devices: list[dict[str, str]] = field(default_factory=list)
+    frames: int = 0
+    lost: int = 0
+    shape: Shape | None = None
+    pixel_format: str | None = None
+    problem: str | None = None
+
+
+def try_producer(producer: Path, frames: int) -> Trial:
+    """Take some whole frames in a free run."""
+    check_installation(settings := GenICamSettings(type="genicam", producer=producer))
+    trial, expected = Trial(), None
+    with closing(CameraProcess(settings, any_device=True)) as camera:
+        while trial.frames < frames and not trial.problem:
+            try:
+                report = camera.receive(0.1)
+            except CameraError as error:
+                trial.problem = f"{error}; check the power, the cable and that nothing else uses it"
+                break
+            match report:
+                case Listed(devices):
+                    trial.devices = devices
+                case Opened():
+                    trial.pixel_format = report.pixel_format
+                    camera.order(Order(1, frames=None))
+                case Shot(pixels=None):
+                    trial.lost, expected = trial.lost + 1, None
+                    if trial.lost > _MOST_BROKEN:
+                        trial.problem = f"frame after frame {report.problem}; check the link"
+                case Shot(_, frame_id, pixels) if pixels is not None:
+                    trial.frames, trial.shape = trial.frames + 1, pixels.shape
+                    trial.lost += lost_between(expected, frame_id)
+                    expected = None if frame_id is None else frame_id + 1
+    return trial

@@ -1,0 +1,37 @@
+"""A source with all that goes with it."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from agent.conditioning import Begun, Conditioner, Radiograph
+from agent.frames import Duplicate, Gap
+from agent.ports import Camera, Source
+
+Arrival = Radiograph | Begun | Gap | Duplicate
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One panel's way into the line."""
+
+    source: Source
+    conditioner: Conditioner
+    views: tuple[str, ...] | None = None
+    """The views that it takes. None is all."""
+    camera: Camera | None = None
+    """The same source, if a trigger must be passed on to it."""
+
+    def takes(self, view: str) -> bool:
+        """Whether a view comes this way."""
+        return self.views is None or view in self.views
+
+    def stream(self, stop: threading.Event) -> Iterator[Arrival]:
+        """Give the source's frames, ready for the network. This blocks."""
+        for item in self.source.stream(stop):
+            if isinstance(item, Duplicate):
+                yield item
+                continue
+            if item.address and not item.address.view and self.views and len(self.views) == 1:
+                item = replace(item, address=replace(item.address, view=self.views[0]))
+            yield self.conditioner(item)

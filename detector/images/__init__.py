@@ -1,0 +1,1 @@
+"""Radiographs on disk: their size limits, which files are images, and the one reader."""

@@ -1,0 +1,57 @@
+"""Which files in a folder are images."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from detector.errors import InputError
+
+OVERLAY_SUFFIX = ".overlay.png"
+
+# Pictures that cannot be read are listed too: a fault is seen, and a skipped file is not.
+_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".dcm", ".dicom", ".diconde"} | {
+    *(".gif", ".jp2", ".pgm", ".raw", ".webp")
+}
+_DICOM_STYLE = re.compile(r"(?!DICOMDIR$)([^.]+|.*\.\d+)")  # IM000001, or a UID
+
+
+def find_images(folder: Path) -> list[Path]:
+    """List the images in a folder and below it, by name, leaving out hidden ones and overlays."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    images = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith(".") or entry.name.endswith(OVERLAY_SUFFIX):
+            continue
+        path = folder / entry.name
+        if entry.is_dir():
+            images += find_images(path)
+        elif path.suffix.lower() in _SUFFIXES or _is_bare_dicom(path):
+            images.append(path)
+    return images
+
+
+def require_images(folder: Path) -> list[Path]:
+    """List the images in a folder that must have some."""
+    if images := find_images(folder):
+        return images
+    raise InputError(f"{folder}: holds no TIFF, PNG, JPEG, BMP or DICOM image")
+
+
+def expand(paths: Sequence[Path]) -> list[Path]:
+    """Put each folder's images in its place. A file that is missing stays, and will fault."""
+    return [file for path in paths for file in (require_images(path) if path.is_dir() else [path])]
+
+
+def is_dicom(path: Path) -> bool:
+    """Whether a file has DICOM's mark, which follows a preamble of any content."""
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+
+
+def _is_bare_dicom(path: Path) -> bool:
+    try:
+        return bool(_DICOM_STYLE.fullmatch(path.name)) and path.is_file() and is_dicom(path)
+    except OSError:
+        return True
