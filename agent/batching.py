@@ -2,12 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from agent.conditioning import Radiograph
 from agent.parts import Ticket
 from detector.arrays import Shape
+from detector.runtime.detector import Detector
 
 _LEAST_BYTES = 256 * 1024  # bounds the number of tiny frames too
 
@@ -18,6 +18,11 @@ class Job:
 
     ticket: Ticket
     frame: Radiograph
+
+    @property
+    def kind(self) -> tuple[Detector, Shape]:
+        """Jobs of one kind can share a batch, whatever their source."""
+        return self.ticket.station.detector, self.frame.pixels.shape
 
     @property
     def cost_bytes(self) -> int:
@@ -56,15 +61,15 @@ class FrameQueue:
         with self._changed:
             self._changed.wait_for(lambda: self.fill < 1 or self._closed)
 
-    def take(self, limit: Callable[[Shape], int], timeout_s: float) -> list[Job]:
-        """Remove the oldest jobs that share a shape, as many as `limit` allows for it."""
+    def take(self, timeout_s: float) -> list[Job]:
+        """Remove the oldest jobs that can share a batch."""
         with self._changed:
             self._changed.wait_for(lambda: self._jobs or self._closed, timeout_s)
             if not self._jobs:
                 return []
-            shape = self._jobs[0].frame.pixels.shape
-            batch, most = [self._jobs.popleft()], limit(shape)
-            while len(batch) < most and self._jobs and self._jobs[0].frame.pixels.shape == shape:
+            detector, shape = kind = self._jobs[0].kind
+            batch, most = [self._jobs.popleft()], detector.batch_limit(shape)
+            while len(batch) < most and self._jobs and self._jobs[0].kind == kind:
                 batch.append(self._jobs.popleft())
             self._bytes -= sum(job.cost_bytes for job in batch)
             self._changed.notify_all()

@@ -26,6 +26,10 @@ class Address:
     """Its place among the frames of its view."""
     last: bool = True
     """No further frame of this view follows."""
+    recipe: int | str | None = None
+    """The number or name of its part's recipe, if the sender says."""
+    encoder: float | None = None
+    """The count of a moving weld's encoder at the exposure."""
     stamp: str | None = None
     """Tells this state of a watched file from any other, so that it is judged once."""
 
@@ -87,6 +91,7 @@ class Trigger:
     at: float
     last: bool = False
     """No further view of this part will be triggered."""
+    recipe: int | None = None
     refusal: Reason | None = None
     """Why the part must fault whatever its frames show."""
 
@@ -102,5 +107,5 @@ class Exposure:
 
     part_id: str
     view: str
-    until: float
-    """After this the part has faulted, and its frames are of no use."""
+    until: float | None
+    """After this the part has faulted, and its frames are of no use. None is for a film."""

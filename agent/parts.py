@@ -1,14 +1,17 @@
 """Which frame serves which part, and when each part's one verdict falls. Time is an argument."""
 
 import math
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from agent.conditioning import Begun, Radiograph
 from agent.frames import Address, Gap, Trigger
-from agent.verdicts import Cause, Entry, Event, EventKind, FrameResult, Reason, Verdict, worst_first
-from detector.indications import Indications
+from agent.part import Part, named
+from agent.procedure import Procedure
+from agent.stations import Station
+from agent.takes import Take
+from agent.verdicts import Cause, Entry, Event, EventKind, FrameResult, Reason, Verdict
 
 REUSE_AFTER_S = 10.0
 """A PLC may use a part id again after this long. Sooner, old frames could serve the new part."""
@@ -16,39 +19,23 @@ REUSE_AFTER_S = 10.0
 _REMEMBERED = 10_000
 
 
-@dataclass(eq=False)
-class _View:
-    arrived: set[int] = field(default_factory=set)
-    count: int | None = None
-    """How many frames it has, once the last has come."""
-    results: dict[int, FrameResult] = field(default_factory=dict)
-
-    @property
-    def has_arrived(self) -> bool:
-        return len(self.arrived) == self.count
-
-
-@dataclass(eq=False)
-class _Part:
-    id: str
-    opened_at: float
-    deadline: float
-    triggers: dict[str, int] = field(default_factory=dict)
-    ended: bool = False
-    views: defaultdict[str, _View] = field(default_factory=lambda: defaultdict(_View))
-    arrived_at: float | None = None
-    faults: list[Reason] = field(default_factory=list)
-    closed_at: float | None = None
-    """When its verdict fell, or when the PLC last spoke of it after that."""
-    verdict_id: str | None = None
-
-
 @dataclass(frozen=True)
 class Ticket:
     """Goes with a frame through inference, and brings its result back to the right inspection."""
 
-    part: _Part
+    part: Part
     view: str
+    received_at: float
+
+    @property
+    def station(self) -> Station:
+        """What inspects the frame."""
+        return self.part.procedure.stations[self.view]
+
+    @property
+    def take(self) -> Take:
+        """What collects its result."""
+        return self.part.takes[self.view]
 
 
 class Parts:
@@ -60,28 +47,29 @@ class Parts:
 
     def __init__(
         self,
-        views: Sequence[str],
+        procedures: Sequence[Procedure],
         *,
         deadline_s: float,
         triggered: bool,
-        judge: Callable[[Indications], list[Reason]],
         emit: Callable[[Entry], None],
     ) -> None:
-        self._views, self._deadline_s, self._triggered = tuple(views), deadline_s, triggered
-        self._judge, self._emit = judge, emit
-        self._open: dict[_Part, None] = {}
-        self._latest: OrderedDict[str, _Part] = OrderedDict()
+        self._procedures, self._deadline_s, self._triggered = procedures, deadline_s, triggered
+        self._emit = emit
+        self._open: dict[Part, None] = {}
+        self._latest: OrderedDict[str, Part] = OrderedDict()
         self._last_loss = (-math.inf, "")
         self.exposed = 0
         """Sequence number of the latest trigger whose frame has arrived."""
+        self.chosen: int | None = procedures[0].number if len(procedures) == 1 else None
+        """The recipe of a part that begins with a frame which names none."""
 
     @property
     def oldest_opened_at(self) -> float:
         """When the oldest open part began, or infinity if there is none."""
         return min((part.opened_at for part in self._open), default=math.inf)
 
-    def trigger(self, trigger: Trigger, now: float) -> None:
-        """Take the PLC's word that a view is being taken."""
+    def trigger(self, trigger: Trigger, now: float) -> Station | None:
+        """Take the PLC's word that a view is being taken. Give its station, if it is wanted."""
         part = self._latest.get(trigger.part_id)
         if part is None or self._starts_anew(part, trigger, now):
             part = self._reopen(part, trigger, now)
@@ -90,26 +78,26 @@ class Parts:
         if part.closed_at is not None:
             part.closed_at = now
             if trigger.aborts:
-                self._emit(
-                    Event(EventKind.ABORTED, part.verdict_id, f'the PLC aborted "{part.id}"')
-                )
+                detail = f'the PLC aborted "{part.id}"'
+                self._emit(Event(EventKind.ABORTED, part.verdict_id, detail))
         part.triggers.setdefault(trigger.view, trigger.sequence)
-        part.ended = trigger.last or part.triggers.keys() >= set(self._views)
-        if part.views[trigger.view].has_arrived:
+        part.ended = trigger.last or not part.untriggered
+        if trigger.view in part.takes and part.takes[trigger.view].has_arrived:
             self.exposed = trigger.sequence
         if trigger.refusal:
             part.faults.append(trigger.refusal)
-        elif part.ended and (skipped := [v for v in self._views if v not in part.triggers]):
-            part.faults.append(Reason(Cause.UNPAIRED, f"the PLC skipped {_named(skipped)}"))
+        elif trigger.recipe not in (None, part.procedure.number):
+            part.refuse_recipe("the PLC", trigger.recipe or 0)
+        elif part.ended and (skipped := part.untriggered):
+            part.faults.append(Reason(Cause.UNPAIRED, f"the PLC skipped {named(skipped)}"))
         self._review(part, now)
+        return part.procedure.stations.get(trigger.view) if part in self._open else None
 
     def frame(self, frame: Radiograph | Begun, now: float) -> Ticket | None:
         """Pair a frame with its part. It is to be inspected only if a ticket comes back."""
         address, part = frame.address, self._latest.get(frame.address.part_id)
         if frame.backlog and self._triggered and not (part in self._open and part.triggers):
-            detail = (
-                f'frame {address.sequence} of "{address.part_id}" is from before the connection'
-            )
+            detail = f'frame {address.sequence} of "{address.part_id}" waited for the connection'
             self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
         elif isinstance(frame, Begun):
             self._part_for(address, now, now)
@@ -127,9 +115,15 @@ class Parts:
 
     def inspected(self, ticket: Ticket, result: FrameResult, now: float) -> None:
         """Take the result for a ticket. After the verdict it changes nothing."""
-        if ticket.part in self._open:
-            ticket.part.views[ticket.view].results[result.index] = result
-            self._review(ticket.part, now)
+        if (part := ticket.part) not in self._open:
+            return
+        sound = now < part.deadline and (not self._triggered or ticket.view in part.triggers)
+        if sound and ticket.take.is_film:
+            # A film has no fixed length, so each frame that is dealt with in time renews it.
+            part.deadline = max(part.deadline, ticket.received_at + self._deadline_s)
+        for verdict in part.add(result, now, None if sound else self._lateness(part)):
+            self._emit(verdict)
+        self._review(part, now)
 
     def expire(self, now: float) -> None:
         """Fault the parts whose deadline has passed."""
@@ -142,20 +136,20 @@ class Parts:
             part.faults.append(reason)
             self._close(part, now)
 
-    def _starts_anew(self, part: _Part, trigger: Trigger, now: float) -> bool:
+    def _starts_anew(self, part: Part, trigger: Trigger, now: float) -> bool:
         """Tell a new part with a known id from a further view of the same one."""
         if not part.triggers or trigger.aborts:
             return self._is_past(part, now)
         return part.ended or trigger.view in part.triggers
 
-    def _is_past(self, part: _Part, now: float) -> bool:
+    def _is_past(self, part: Part, now: float) -> bool:
         """Whether a part left so long ago that its id can only mean a new inspection."""
         if part.closed_at is None:
             return False
-        complete = not self._awaited(part)
-        return now - max(part.closed_at, -math.inf if complete else part.deadline) >= REUSE_AFTER_S
+        left_at = max(part.closed_at, part.deadline) if part.awaited else part.closed_at
+        return now - left_at >= REUSE_AFTER_S
 
-    def _reopen(self, earlier: _Part | None, trigger: Trigger, now: float) -> _Part:
+    def _reopen(self, earlier: Part | None, trigger: Trigger, now: float) -> Part:
         repeated = Reason(
             Cause.UNPAIRED,
             f"the PLC used this part id twice within {REUSE_AFTER_S:g} s, so its frames are unsure",
@@ -163,101 +157,75 @@ class Parts:
         if earlier in self._open:
             earlier.faults.append(repeated)
             self._close(earlier, now)
-        part = self._begin(trigger.part_id, trigger.at)
+        part = self._begin(trigger.part_id, trigger.recipe, trigger.at)
         if earlier and earlier.closed_at is not None and now - earlier.closed_at < REUSE_AFTER_S:
             part.faults.append(repeated)
         return part
 
-    def _begin(self, part_id: str, at: float) -> _Part:
-        part = self._latest[part_id] = _Part(part_id, at, at + self._deadline_s)
+    def _begin(self, part_id: str, recipe: int | str | None, at: float) -> Part:
+        """A part whose recipe is unknown borrows the first one, in order to fault under it."""
+        key = self.chosen if recipe is None else recipe
+        known = (one for one in self._procedures if key is not None and one.is_called(key))
+        part = Part(part_id, next(known, self._procedures[0]), at, at + self._deadline_s)
+        if key is None:
+            message = "the cell has several recipes, and nothing names this part's"
+            part.faults.append(Reason(Cause.WRONG_RECIPE, message))
+        self._latest[part_id], self._open[part] = part, None
         self._latest.move_to_end(part_id)
-        self._open[part] = None
         if len(self._latest) > _REMEMBERED + len(self._open):
             self._latest.popitem(last=False)
         return part
 
-    def _view_of(self, address: Address) -> str:
-        return address.view or (self._views[0] if len(self._views) == 1 else "")
-
-    def _part_for(self, address: Address, at: float, now: float) -> _Part:
+    def _part_for(self, address: Address, at: float, now: float) -> Part:
         part = self._latest.get(address.part_id)
         if part is None or self._is_past(part, now) or self._has_had(part, address):
-            return self._begin(address.part_id, at)
+            return self._begin(address.part_id, address.recipe, at)
         return part
 
     def _arrive(self, address: Address, at: float, now: float) -> Ticket | None:
-        part, name = self._part_for(address, at, now), self._view_of(address)
-        view, part.arrived_at = part.views[name], at
-        surplus = address.index in view.arrived or address.index >= (view.count or math.inf)
-        surplus |= address.last and address.index < max(view.arrived, default=0)
-        view.arrived.add(address.index)
-        view.count = address.index + 1 if address.last else view.count
+        part = self._part_for(address, at, now)
+        view, part.arrived_at = part.view_of(address), at
+        part.admit(address)
         if part not in self._open:
-            detail = f"frame {address.sequence} ({_named([name])}) came after the verdict"
-            self._emit(Event(EventKind.FRAME_DROPPED, part.verdict_id, detail))
+            part.faults.clear()
+            if address.last or not address.index:  # so that a film does not flood the log
+                detail = f"frame {address.sequence} ({named([view])}) came after the verdict"
+                self._emit(Event(EventKind.FRAME_DROPPED, part.verdict_id, detail))
             return None
-        if name not in self._views:
-            problem = f"frame {address.sequence} names {_named([name]) if name else 'no view'}"
-            part.faults.append(Reason(Cause.UNPAIRED, f"{problem}, not {_named(self._views)}"))
-        elif surplus:
-            part.faults.append(Reason(Cause.UNPAIRED, f"two frames claim to be {_named([name])}"))
-        if view.has_arrived:
-            self.exposed = part.triggers.get(name, self.exposed)
+        if view in part.takes and part.takes[view].has_arrived:
+            self.exposed = part.triggers.get(view, self.exposed)
         self._review(part, now)
-        return Ticket(part, name) if part in self._open and not part.faults else None
+        return Ticket(part, view, at) if part in self._open and not part.faults else None
 
-    def _awaited(self, part: _Part) -> list[str]:
-        return [name for name in self._views if not part.views[name].has_arrived]
-
-    def _has_had(self, part: _Part, address: Address) -> bool:
+    def _has_had(self, part: Part, address: Address) -> bool:
         """Whether, with no PLC, a frame is more than this inspection can use."""
         if self._triggered:
             return False
-        repeated = address.index in part.views[self._view_of(address)].arrived
-        return not self._awaited(part) or (part not in self._open and repeated)
+        take = part.takes.get(part.view_of(address))
+        return not part.awaited or (part not in self._open and (not take or take.has(address)))
 
-    def _review(self, part: _Part, now: float) -> None:
+    def _review(self, part: Part, now: float) -> None:
         if part not in self._open:
             return
         if now >= part.deadline:
             part.faults.append(self._lateness(part))
         elif self._triggered and not (part.ended or (part.faults and part.triggers)):
             return  # the PLC could not yet be told which trigger the verdict answers
-        elif not part.faults and any(
-            len(part.views[name].results) != part.views[name].count for name in self._views
-        ):
+        elif not (part.faults or part.is_inspected):
             return
         self._close(part, now)
 
-    def _lateness(self, part: _Part) -> Reason:
+    def _lateness(self, part: Part) -> Reason:
         within = f"within {self._deadline_s * 1000:g} ms"
-        if self._triggered and (views := [v for v in self._views if v not in part.triggers]):
-            return Reason(Cause.UNPAIRED, f"the PLC did not trigger {_named(views)} {within}")
-        if views := self._awaited(part):
+        if self._triggered and (views := part.untriggered):
+            return Reason(Cause.UNPAIRED, f"the PLC did not trigger {named(views)} {within}")
+        if views := part.awaited:
             lost_at, loss = self._last_loss
             clue = f"; meanwhile {loss}" if lost_at >= part.opened_at else ""
-            return Reason(Cause.FRAME_LOST, f"no frame came for {_named(views)} {within}{clue}")
+            return Reason(Cause.FRAME_LOST, f"no frame came for {named(views)} {within}{clue}")
         return Reason(Cause.DEADLINE_MISSED, f"the part was not inspected {within}")
 
-    def _close(self, part: _Part, now: float) -> None:
-        results = [part.views[name].results for name in self._views]
-        frames = tuple(some[index] for some in results for index in sorted(some))
-        faults = [reason for frame in frames for reason in frame.reasons] + part.faults
-        breaches = self._judge(Indications.join([frame.indications for frame in frames]))
-        verdict = Verdict(
-            part.id,
-            worst_first(faults + breaches),
-            part.deadline,
-            frames,
-            trigger=next(iter(part.triggers.values()), None),
-            latency_ms=None if part.arrived_at is None else 1000 * (now - part.arrived_at),
-        )
+    def _close(self, part: Part, now: float) -> None:
         del self._open[part]
-        part.closed_at, part.verdict_id = now, verdict.id
-        for some in results:
-            some.clear()
-        self._emit(verdict)
-
-
-def _named(views: Sequence[str]) -> str:
-    return "view " + ", ".join(f'"{view}"' for view in views)
+        for verdict in part.close(now):
+            self._emit(verdict)

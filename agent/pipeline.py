@@ -20,6 +20,7 @@ from agent.inference import Inference, Results
 from agent.journal import Journal
 from agent.parts import Parts
 from agent.ports import Plc, VerdictLog
+from agent.procedure import Procedure
 from agent.threads import on_thread
 from agent.verdicts import Cause, Entry, Event, EventKind, Reason, Verdict
 from detector.arrays import Shape
@@ -35,9 +36,8 @@ _STOPPED = Reason(Cause.STOPPED, "the agent was stopped before the part was insp
 
 @dataclass(frozen=True)
 class Plan:
-    """What the line expects of each part, and the room that it has."""
+    """The time and the room that the line has."""
 
-    views: tuple[str, ...] = ("main",)
     deadline_s: float = 5.0
     queue_bytes: int = 256 * 2**20
     warm_up_shape: Shape | None = None
@@ -50,21 +50,21 @@ class Pipeline:
         self,
         plan: Plan,
         channels: Sequence[Channel],
-        inference: Inference,
+        procedures: Sequence[Procedure],
         log: VerdictLog,
         plc: Plc | None = None,
         on_verdict: Callable[[Verdict], None] = lambda _: None,
     ) -> None:
-        self._plan, self._channels, self._inference, self._plc = plan, channels, inference, plc
+        self._plan, self._channels, self._inference, self._plc = plan, channels, Inference(), plc
+        self._stations = [one for procedure in procedures for one in procedure.stations.values()]
         self._live = any(channel.source.live for channel in channels)
         self._cameras = [channel.camera for channel in channels if channel.camera]
         self._on_verdict = on_verdict
         self._deadline_s = plan.deadline_s if self._live else math.inf
         self._parts = Parts(
-            plan.views,
+            procedures,
             deadline_s=self._deadline_s,
             triggered=plc is not None,
-            judge=inference.judge,
             emit=self._emit,
         )
         self._queue, self._journal = FrameQueue(plan.queue_bytes), Journal(log)
@@ -114,13 +114,23 @@ class Pipeline:
         """Take a trigger from the PLC."""
         if self._journal.is_full:
             return  # ready fell long ago; with no result, the PLC diverts the part
-        self._parts.trigger(trigger, time.monotonic())
+        station = self._parts.trigger(trigger, time.monotonic())
         if self._queue.finished:
             self._parts.abandon(_STOPPED, time.monotonic())
-        for channel in self._channels:
-            if channel.camera and channel.takes(trigger.view) and not trigger.refusal:
-                until = trigger.at + self._deadline_s
-                channel.camera.expose(Exposure(trigger.part_id, trigger.view, until))
+        elif station:
+            until = None if station.is_filmed else trigger.at + self._deadline_s
+            for channel in self._channels:
+                if channel.camera and channel.takes(trigger.view):
+                    channel.camera.expose(Exposure(trigger.part_id, trigger.view, until))
+
+    def end_film(self, part_id: str) -> None:
+        """Take the PLC's word that a weld has passed."""
+        for camera in self._cameras:
+            camera.finish(part_id)
+
+    def choose(self, recipe: int) -> None:
+        """Give this recipe to the parts that begin from now on."""
+        self._parts.chosen = recipe
 
     def report(self, gap: Gap) -> None:
         """Record a loss."""
@@ -141,8 +151,12 @@ class Pipeline:
     async def _warm_up(self) -> bool:
         """Say whether the engine became ready before a stop."""
         if shape := self._plan.warm_up_shape:
-            detector = self._inference.detector
-            warming = self._start(on_thread("inference", partial(detector.warm_up, shape)))
+
+            def warm_up() -> None:
+                for detector, own in {(one.detector, one.shape or shape) for one in self._stations}:
+                    detector.warm_up(own)
+
+            warming = self._start(on_thread("inference", warm_up))
             while not warming.done() and not self._stopping.is_set():
                 await asyncio.wait([warming], timeout=_TICK_S)
             await _briefly(warming)
@@ -200,6 +214,8 @@ class Pipeline:
             logger.warning("%s", entry.detail)
             self._journal.add(entry)
             return
+        if entry.part_id and not entry.section:
+            self.end_film(entry.part_id)
         task = self._start(self._dispatch(entry))
         self._dispatches.add(task)
         task.add_done_callback(self._dispatches.discard)

@@ -34,6 +34,9 @@ class Camera(Protocol):
     def expose(self, exposure: Exposure) -> None:
         """Order a view, without blocking. Only what is exposed after this call may answer it."""
 
+    def finish(self, part_id: str) -> None:
+        """Make the next frame the last of this part's film, if that is still running."""
+
 
 class LogError(Exception):
     """The log did not confirm a commit. It may have made it all the same."""
@@ -55,6 +58,11 @@ class Line(Protocol):
     def status(self) -> Status: ...
 
     def trigger(self, trigger: Trigger) -> None: ...
+
+    def end_film(self, part_id: str) -> None: ...
+
+    def choose(self, recipe: int) -> None:
+        """Give this recipe to the parts that begin from now on."""
 
     def report(self, gap: Gap) -> None: ...
 

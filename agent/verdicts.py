@@ -1,14 +1,18 @@
 """What the agent decides, and why."""
 
+import itertools
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import IntEnum, StrEnum
 from functools import partial
+from typing import NamedTuple
 
+from agent.fingerprint import Fingerprint
+from agent.scenes import Footing, Polygon, Scene
 from detector.arrays import Shape
-from detector.indications import Indications
+from detector.outlines import Outline
 
 
 class Outcome(StrEnum):
@@ -33,6 +37,8 @@ class Cause(IntEnum):
     FORBIDDEN = 1
     TOO_LARGE = 2
     TOO_MANY = 3
+    TOO_MUCH = 4
+    TOO_CLOSE = 5
 
     FRAME_LOST = 10
     FRAME_MALFORMED = 11
@@ -66,15 +72,30 @@ class Cause(IntEnum):
 
 
 @dataclass(frozen=True)
+class Breach:
+    """How a rule was broken."""
+
+    rule: str
+    clause: str | None
+    measured: float
+    limit: float
+    unit: str
+    indications: tuple[int, ...]
+    """Their numbers, which run from 1 through all the verdict's scenes."""
+    view: str | None
+    """None if they are from several."""
+    region: Polygon | None = None
+    """The window or the group that failed, in their scene."""
+
+
+@dataclass(frozen=True)
 class Reason:
-    """One ground for not accepting a part. A rule's reason also carries its figures."""
+    """One ground for not accepting a part."""
 
     cause: Cause
     message: str
     outcome: Outcome = Outcome.FAULT
-    rule: str | None = None
-    measured: float | None = None
-    limit: float | None = None
+    breach: Breach | None = None
 
 
 def worst_first(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
@@ -91,12 +112,35 @@ class FrameResult:
     origin: str | None
     reasons: tuple[Reason, ...] = ()
     """What speaks against the frame itself."""
-    indications: Indications = field(default_factory=Indications)
+    scene: Scene | None = None
+    footing: Footing | None = None
     shape: Shape | None = None
     queue_ms: float | None = None
     inference_ms: float | None = None
     index: int = 0
     stamp: str | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """A stretch of a long weld, counted from 1."""
+
+    number: int
+    start: float
+    end: float
+    unit: str
+
+
+class Listed(NamedTuple):
+    """An indication as a verdict lists it."""
+
+    number: int
+    name: str
+    score: float
+    xyxy: list[float]
+    outline: Outline
+    scene: Scene
+    zones: list[str]
 
 
 @dataclass(frozen=True)
@@ -109,12 +153,38 @@ class Verdict:
     """Worst first. A part is accepted exactly when there is none."""
     deadline: float
     frames: tuple[FrameResult, ...] = ()
+    scenes: tuple[Scene, ...] = ()
+    section: Section | None = None
+    """It is for this stretch only, and the part's own verdict is still to come."""
+    fingerprint: Fingerprint | None = None
+    """None where no recipe had a say."""
     trigger: int | None = None
     """Sequence number of the part's first trigger, if a PLC awaits the verdict."""
     latency_ms: float | None = None
     """From the arrival of the last frame to the decision."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     decided_at: datetime = field(default_factory=partial(datetime.now, UTC))
+
+    @property
+    def indications(self) -> Iterator[Listed]:
+        """Its own, and those of a neighbouring section that helped to break a rule."""
+        involved = {n for one in self.reasons if one.breach for n in one.breach.indications}
+        numbers = itertools.count(1)
+        for scene in self.scenes:
+            for place, indication in enumerate(scene.indications):
+                if (
+                    (number := next(numbers)) in involved
+                    or scene.focus is None
+                    or scene.focus[place]
+                ):
+                    touched = () if scene.zones is None else scene.zones[place]
+                    zones = list(itertools.compress(scene.zone_names, touched))
+                    yield Listed(number, *indication, scene, zones)
+
+    @property
+    def label(self) -> str | None:
+        """The part's id, with a section's number, so that a section never passes for its weld."""
+        return f"{self.part_id}#{self.section.number}" if self.section else self.part_id
 
     @property
     def outcome(self) -> Outcome:

@@ -4,14 +4,15 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from agent.conditioning import Radiograph
-from agent.fitness.gates import unfitness
-from agent.rules.judge import Judge
-from agent.rules.recipe import Recipe
+from adapters.cli.criteria import load_criteria
+from adapters.cli.procedures import Procedures
+from agent.conditioning import Conditioner, Radiograph
+from agent.frames import Address
+from agent.takes import Stills
 from agent.verdicts import Verdict, worst_first
-from benchmarks.engine import open_detector
-from detector.choices import Device
+from detector.choices import Device, Polarity
 from detector.evaluation.matching import Comparison
+from detector.models.model import Model
 from detector.segmentation import segment
 from detector.synthesis.simulator import SIMULATORS
 
@@ -19,11 +20,12 @@ PARTS, SHAPE, SHORTEST_PX = 1000, (640, 640), 8
 LOOSE = np.float32([-3, -3, 3, 3])
 
 
-def outcome(pixels, detection, judge):
+def outcome(pixels, detection, procedure):
     """Judge a frame as the line does."""
-    reasons = judge(detection.indications)
-    fault = unfitness(Radiograph(None, pixels, 0), condemned=bool(reasons))
-    return str(Verdict(None, worst_first(filter(None, [fault, *reasons])), 0).outcome)
+    frame = Radiograph(Address("", None, 0), pixels, 0)
+    result = procedure.stations["main"].survey(frame, detection, Stills())
+    reasons = worst_first([*procedure.judge([result.scene]), *result.reasons])
+    return str(Verdict(None, reasons, 0).outcome)
 
 
 def length_errors(example, found):
@@ -43,8 +45,9 @@ def length_errors(example, found):
 
 def report(simulator):
     """Print the verdicts on sound and flawed parts, and the error in the lengths of the flaws."""
-    detector, rng = open_detector(Device.AUTO, simulator.name), np.random.default_rng(2027)
-    judge = Judge(Recipe.forbidding_all(detector.card), detector.card)
+    criteria, polarity = load_criteria(None, Model.load(simulator.name)), Polarity.VOIDS_BRIGHT
+    procedure = Procedures(Device.AUTO, polarity).open(criteria, {"main": [Conditioner(polarity)]})
+    detector, rng = procedure.stations["main"].detector, np.random.default_rng(2027)
     tallies, errors = defaultdict(Counter), defaultdict(list)
     for _ in range(PARTS):
         flawed = simulator.part(rng, SHAPE, flawed=True, bits=None)
@@ -56,7 +59,7 @@ def report(simulator):
         }
         detections = {name: detector.detect(pixels) for name, pixels in frames.items()}
         for name, pixels in frames.items():
-            tallies[name][outcome(pixels, detections[name], judge)] += 1
+            tallies[name][outcome(pixels, detections[name], procedure)] += 1
         for group, error in length_errors(flawed, detections["flawed"].indications):
             errors[group].append(error)
     for name, tally in tallies.items():

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[np.uint8 | np.uint16]
 FloatArray: TypeAlias = NDArray[np.float32]
+DoubleArray: TypeAlias = NDArray[np.float64]
 IntArray: TypeAlias = NDArray[np.intp]
 BoolArray: TypeAlias = NDArray[np.bool_]
 

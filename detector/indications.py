@@ -35,6 +35,15 @@ class Indications:
     """The outlines, once they have been traced."""
 
     @classmethod
+    def of_outlines(
+        cls, names: Sequence[str], scores: Sequence[float], outlines: Sequence[Outline]
+    ) -> Self:
+        """Make each box fit its outline."""
+        boxes = [[*one.points_xy.min(axis=0), *one.points_xy.max(axis=0)] for one in outlines]
+        xyxy, traced = np.array(boxes, np.float32).reshape(-1, 4), np.fromiter(outlines, object)
+        return cls(np.array(names, np.str_), np.array(scores, np.float32), xyxy, traced)
+
+    @classmethod
     def join(cls, several: Sequence[Self]) -> Self:
         """Put the indications of several views into one list."""
         if not several:

@@ -8,6 +8,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from detector.arrays import FloatArray
 
@@ -27,6 +28,12 @@ class Outline:
     def of_box(cls, xyxy: FloatArray) -> Self:
         """Take the whole box, which no flaw inside it can exceed."""
         return cls(xyxy[[[0, 1], [2, 1], [2, 3], [0, 3]]].astype(np.float32))
+
+    @classmethod
+    def around(cls, several_xy: Sequence[FloatArray]) -> Self:
+        """Stretch a band around several sets of points."""
+        hull = cv2.convexHull(np.concatenate(several_xy, dtype=np.float32))
+        return cls(np.asarray(hull, np.float32).reshape(-1, 2))
 
     @classmethod
     def of_rings(cls, rings: Sequence[FloatArray]) -> Self:
@@ -72,16 +79,22 @@ class Outline:
         return type(self)(self.points_xy * scale_xy)
 
     @cached_property
+    def _hull(self) -> NDArray[np.complex64]:
+        return cv2.convexHull(self.points_xy).view(np.complex64).ravel()
+
+    @cached_property
     def length_px(self) -> float:
         """The greatest distance between two of its points."""
-        hull = cv2.convexHull(self.points_xy)
-        return math.sqrt(np.square(hull - hull[:, 0]).sum(axis=2).max())
+        return float(np.abs(self._hull[:, None] - self._hull).max())
 
     @cached_property
     def width_px(self) -> float:
-        """Its extent across its long axis."""
-        angle = math.radians(self.angle_deg)
-        return float(np.ptp(self.points_xy @ [math.sin(angle), math.cos(angle)]))
+        """The narrowest gap that it would pass through, which never shrinks as it grows."""
+        if len(hull := self._hull) < 3:
+            return 0
+        sides = (hull - hull[np.arange(-1, len(hull) - 1)]).conj()
+        depths = np.abs((sides[:, None] * (hull - hull[:, None])).imag).max(axis=1)
+        return float((depths / np.abs(sides)).min())
 
     @cached_property
     def area_px2(self) -> float:

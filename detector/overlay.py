@@ -1,13 +1,14 @@
 """Pictures for people: a radiograph with its indications drawn on it."""
 
+import textwrap
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from detector.arrays import Pixels
-from detector.indications import Indications
+from detector.arrays import BoolArray, FloatArray, Pixels
 
 Picture: TypeAlias = NDArray[Any]
 """Eight bits each of blue, green and red."""
@@ -15,7 +16,7 @@ Colour: TypeAlias = tuple[int, int, int]
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _YELLOW, _BLACK, _WHITE = (0, 215, 255), (0, 0, 0), (255, 255, 255)
-_BANNER_PX = 30
+_LINE_PX, _LETTER_PX, _MOST_LINES = 20, 8, 12
 _CLEARANCE_PX = 3  # a line drawn on a small pore's own edge would hide it
 
 
@@ -27,32 +28,49 @@ def to_picture(pixels: Pixels) -> Picture:
     return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
 
 
-def draw_indications(picture: Picture, indications: Indications) -> None:
-    """Draw around each outline, with its class and score where that covers no earlier label."""
+def draw_indications(picture: Picture, outlines: Iterable[tuple[str, FloatArray]]) -> None:
+    """Draw around each outline, with its label where that covers no earlier one."""
     written = np.zeros(picture.shape[:2], bool)
-    for name, score, _xyxy, outline in indications:
-        x1, y1 = corner = outline.points_xy.min(axis=0).astype(int) - _CLEARANCE_PX - 1
-        points = outline.points_xy.astype(np.int32) - corner.astype(np.int32)
+    for label, points_xy in outlines:
+        x1, y1 = corner = points_xy.min(axis=0).astype(int) - _CLEARANCE_PX - 1
+        points = points_xy.astype(np.int32) - corner.astype(np.int32)
         grown = np.zeros(points.max(axis=0)[::-1] + _CLEARANCE_PX + 2, np.uint8)
         cv2.polylines(grown, [points], isClosed=True, color=1, thickness=2 * _CLEARANCE_PX)
         rings, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         for shift, colour in ((1, _BLACK), (0, _YELLOW)):
             cv2.drawContours(picture, rings, -1, colour, offset=(x1 + shift, y1 + shift))
-        label = f"{name} {score:.2f}"
-        (width, height), _ = cv2.getTextSize(label, _FONT, 0.45, 1)
-        x, y = max(0, min(x1, picture.shape[1] - width)), max(height, y1 - 4)
-        if (place := written[y - height : y + 2, x : x + width]).any():
-            continue
+        _write(picture, label, (x1, y1 - 4), _YELLOW, written)
+
+
+def draw_line(
+    picture: Picture, points_xy: NDArray[Any], colour: Colour, label: str, thickness: int = 1
+) -> None:
+    """Draw through some points, with a label at the lowest."""
+    points = np.rint(points_xy).astype(np.int32)
+    cv2.polylines(picture, [points], False, colour, thickness, cv2.LINE_AA)
+    x, y = max(points.tolist(), key=lambda point: (point[1], -point[0]))
+    _write(picture, label, (x + 3, y + 14), colour)
+
+
+def with_caption(picture: Picture, lines: Sequence[str], colour: Colour) -> Picture:
+    """Put text below a picture, so that its pixels keep their coordinates."""
+    columns = max(20, picture.shape[1] // _LETTER_PX)
+    rows = [row for line in lines[:_MOST_LINES] for row in textwrap.wrap(line, columns)]
+    top, banner = len(picture), _LINE_PX * len(rows) + 10
+    picture = cv2.copyMakeBorder(picture, 0, banner, 0, 0, cv2.BORDER_CONSTANT, None, colour)
+    for number, row in enumerate(rows, start=1):
+        cv2.putText(picture, row, (8, top + _LINE_PX * number), _FONT, 0.5, _WHITE, 1, cv2.LINE_AA)
+    return picture
+
+
+def _write(
+    picture: Picture, text: str, at: tuple[int, int], colour: Colour, taken: BoolArray | None = None
+) -> None:
+    (width, height), _ = cv2.getTextSize(text, _FONT, 0.45, 1)
+    x, y = max(0, min(at[0], picture.shape[1] - width)), max(height, min(at[1], len(picture) - 4))
+    if taken is not None:
+        if (place := taken[y - height : y + 2, x : x + width]).any():
+            return
         place[:] = True
-        for offset, colour in ((1, _BLACK), (0, _YELLOW)):
-            cv2.putText(
-                picture, label, (x + offset, y + offset), _FONT, 0.45, colour, 1, cv2.LINE_AA
-            )
-
-
-def overlay_png(pixels: Pixels, indications: Indications, caption: str, colour: Colour) -> bytes:
-    """Draw a frame at full size, with the caption below so that pixels keep their coordinates."""
-    draw_indications(picture := to_picture(pixels), indications)
-    picture = cv2.copyMakeBorder(picture, 0, _BANNER_PX, 0, 0, cv2.BORDER_CONSTANT, None, colour)
-    cv2.putText(picture, caption, (8, len(picture) - 9), _FONT, 0.55, _WHITE, 1, cv2.LINE_AA)
-    return cv2.imencode(".png", picture)[1].tobytes()
+    for shift, shade in ((1, _BLACK), (0, colour)):
+        cv2.putText(picture, text, (x + shift, y + shift), _FONT, 0.45, shade, 1, cv2.LINE_AA)

@@ -1,20 +1,23 @@
 """From settings to a pipeline with its adapters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from adapters.cli.channels import conditioner_for, load_calibration, open_channel, scale_of
-from adapters.cli.inspector import load_judge, open_inference
+from adapters.cli.channels import Inlet
+from adapters.cli.criteria import Criteria, load_criteria
+from adapters.cli.procedures import Procedures
 from adapters.cli.settings import CellSettings
 from adapters.plc.handshake import Handshake
 from adapters.plc.modbus import ModbusTransport
+from adapters.sources.settings import FolderSettings, GenICamSettings, ZeroMqSettings
 from adapters.store.database import open_database
 from adapters.store.log import SqlLog
-from agent.fingerprint import Fingerprint
 from agent.pipeline import Pipeline, Plan
 from agent.ports import Plc
-from agent.verdicts import Verdict
+from agent.procedure import Procedure
+from agent.verdicts import Mode, Verdict
+from detector.errors import InputError
 from detector.models.model import Model
 
 
@@ -23,47 +26,78 @@ def open_cell(
     settings: CellSettings, folder: Path, on_verdict: Callable[[Verdict], None]
 ) -> Iterator[Pipeline]:
     """Build a cell whose relative paths start at `folder`."""
-    model = Model.load(settings.model, folder)
-    calibrations = [
-        load_calibration(source.calibration and folder / source.calibration, settings.polarity)
-        for source in settings.source
-    ]
-    [pixel_mm] = {scale_of(settings.pixel_mm, calibration) for calibration in calibrations}
-    judge = load_judge(model, settings.recipe and folder / settings.recipe, pixel_mm)
-    conditioners = [
-        conditioner_for(source, settings.polarity, calibration)
-        for source, calibration in zip(settings.source, calibrations, strict=True)
-    ]
-    inference = open_inference(model, judge, settings.device, settings.polarity)
-    fingerprint = Fingerprint.of(
-        model, inference.detector, judge.recipe, settings.views, conditioners
-    )
-    plan = Plan(
-        settings.views, settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape
-    )
+    inlets = [Inlet(one, folder, settings.polarity, settings.pixel_mm) for one in settings.source]
+    builder, procedures = Procedures(settings.device, settings.polarity), []
+    for criteria in load_recipes(settings, folder, inlets):
+        views = criteria.judge.settings
+        feeds = {view: [one.conditioner for one in inlets if one.takes(view)] for view in views}
+        procedures.append(builder.open(criteria, feeds))
+    plan = Plan(settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape)
     data_dir = folder / settings.data_dir
     data_dir.mkdir(parents=True, exist_ok=True)
     url = settings.database.get_secret_value() if settings.database else None
     with open_database(url, data_dir) as engine:
+        first = procedures[0]
         log = SqlLog(
-            engine, data_dir, cell=settings.name, mode=settings.mode, fingerprint=fingerprint
+            engine, data_dir, cell=settings.name, mode=settings.mode, fingerprint=first.fingerprint
         )
-        channels = [
-            open_channel(source, conditioner, folder, log.judged, plc=bool(settings.plc))
-            for source, conditioner in zip(settings.source, conditioners, strict=True)
-        ]
-        yield Pipeline(
-            plan, channels, inference, log, _plc(settings, judge.recipe.number), on_verdict
-        )
+        films = any(station.is_filmed for station in first.stations.values())
+        channels = [one.open(log.judged, plc=bool(settings.plc), films=films) for one in inlets]
+        yield Pipeline(plan, channels, procedures, log, _plc(settings, procedures), on_verdict)
 
 
-def _plc(settings: CellSettings, recipe: int) -> Plc | None:
+def load_recipes(settings: CellSettings, folder: Path, inlets: Sequence[Inlet]) -> list[Criteria]:
+    """Read a cell's recipes, and refuse any that its sources cannot serve."""
+
+    def pixel_mm(view: str, _: Model) -> float | None:
+        if len(scales := {one.pixel_mm for one in inlets if one.takes(view)}) != 1:
+            problem = "its sources differ in scale" if scales else "no source of the cell takes it"
+            raise InputError(f"{problem}; give each source its views")
+        return scales.pop()
+
+    model = Model.load(settings.model, folder)
+    paths: list[Path | None] = [folder / path for path in settings.recipe]
+    every = [load_criteria(path, model, pixel_mm, settings.views) for path in paths or [None]]
+    for number, criteria in enumerate(every):
+        recipe = criteria.judge.recipe
+        for other in every[:number]:
+            if recipe.number == other.judge.recipe.number or recipe.name == other.judge.recipe.name:
+                raise InputError(f"{criteria.source}: has the number or the name of {other.source}")
+        if problem := next(_misfits(settings, inlets, criteria), None):
+            raise InputError(f"{criteria.source}: {problem}")
+    views = {view for criteria in every for view in criteria.judge.settings}
+    if unknown := {view for one in settings.source for view in one.views or ()} - views:
+        raise InputError(f'source.views: no recipe has a view "{min(unknown)}"')
+    return every
+
+
+def _misfits(settings: CellSettings, inlets: Sequence[Inlet], criteria: Criteria) -> Iterator[str]:
+    views = criteria.judge.settings
+    for source in settings.source:
+        names_views = isinstance(source, ZeroMqSettings) or settings.plc
+        if len(views) > 1 and not names_views:
+            giver = "a folder" if isinstance(source, FolderSettings) else "without a PLC, a camera"
+            yield f"a part has {len(views)} views, but {giver} gives one view a part"
+    for name, setting in views.items():
+        takers = [one for one in inlets if one.takes(name)]
+        cameras = [one for one in takers if isinstance(one.settings, GenICamSettings)]
+        if not takers:
+            yield f'no source of the cell takes view "{name}"'
+        if settings.plc and cameras and len(takers) > 1:
+            yield f'view "{name}" would come from a camera and another source; give each its views'
+        if setting.view.travel and len({one.conditioner.average for one in takers}) > 1:
+            yield f'the sources of view "{name}" average different numbers of frames'
+        if settings.mode is Mode.PRODUCTION and criteria.models[name].card.is_undertrained:
+            model = criteria.models[name].name
+            yield f'model "{model}" misses most of its own training flaws; train it longer'
+
+
+def _plc(settings: CellSettings, procedures: Sequence[Procedure]) -> Plc | None:
     if settings.plc is None:
         return None
     return Handshake(
         ModbusTransport(settings.plc),
-        views=settings.views,
-        recipe=recipe,
+        recipes={one.number: list(one.stations) for one in procedures},
         mode=settings.mode,
         poll_s=settings.plc.poll_ms / 1000,
     )

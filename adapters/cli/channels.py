@@ -45,21 +45,31 @@ def scale_of(stated_mm: float | None, calibration: Calibration | None) -> float 
     return measured_mm or stated_mm
 
 
-def conditioner_for(
-    settings: SourceSettings, polarity: Polarity, calibration: Calibration | None
-) -> Conditioner:
-    """Only a live feed can freeze."""
-    live = not isinstance(settings, FolderSettings) and not settings.allow_repeats
-    return Conditioner(polarity, calibration, live=live)
+class Inlet:
+    """One source's settings with its calibration, before anything is opened."""
 
+    def __init__(
+        self, settings: SourceSettings, folder: Path, polarity: Polarity, stated_mm: float | None
+    ) -> None:
+        """Relative paths start at `folder`."""
+        self.settings, self._folder = settings, folder
+        calibration = load_calibration(
+            settings.calibration and folder / settings.calibration, polarity
+        )
+        self.pixel_mm = scale_of(stated_mm, calibration)
+        can_freeze = not isinstance(settings, FolderSettings) and not settings.allow_repeats
+        self.conditioner = Conditioner(polarity, calibration, live=can_freeze)
 
-def open_channel(
-    settings: SourceSettings, conditioner: Conditioner, folder: Path, judged: Judged, *, plc: bool
-) -> Channel:
-    """Build a channel whose relative paths start at `folder`."""
-    source = open_source(settings, folder, conditioner.average, judged, plc=plc)
-    camera = source if plc and isinstance(source, GenICamSource) else None
-    return Channel(source, conditioner, settings.views, camera)
+    def takes(self, view: str) -> bool:
+        """Whether a view may come this way."""
+        return view in (self.settings.views or [view])
+
+    def open(self, judged: Judged, *, plc: bool, films: bool) -> Channel:
+        """Build the channel."""
+        average = self.conditioner.average
+        source = open_source(self.settings, self._folder, average, judged, plc=plc, films=films)
+        camera = source if plc and isinstance(source, GenICamSource) else None
+        return Channel(source, self.conditioner, self.settings.views, camera)
 
 
 def open_source(
@@ -69,6 +79,7 @@ def open_source(
     judged: Judged = lambda _: set(),
     *,
     plc: bool = False,
+    films: bool = False,
 ) -> Source:
     """Build a source that groups `average` frames into each view that it names itself."""
     prefix = f"{settings.name}/" if settings.name else ""
@@ -76,12 +87,13 @@ def open_source(
         case FolderSettings(watch=True):
             return WatchedFolder(folder / settings.path, settings.settle_ms / 1000, judged, prefix)
         case FolderSettings():
-            return FileSource(require_images(images := folder / settings.path), images, prefix)
+            paths = require_images(root := folder / settings.path)
+            return FileSource([(prefix + p.relative_to(root).as_posix(), [p]) for p in paths])
         case ZeroMqSettings():
             return ZeroMqSource(settings, _format(settings, average))
         case GenICamSettings():
             located = settings.model_copy(update={"producer": folder / settings.producer})
-            return GenICamSource(located, average, asked=plc)
+            return GenICamSource(located, average, asked=plc, films=films)
 
 
 def _format(settings: ZeroMqSettings, average: int) -> Format:

@@ -5,31 +5,29 @@ import json
 import os
 import sys
 import threading
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
-from adapters.cli import printing
+import cv2
+
+from adapters.cli import drawing, printing
 from adapters.cli.stopping import run_until_signal
 from adapters.sources.files import FileSource
 from agent.channels import Channel
 from agent.conditioning import Conditioner, Radiograph
-from agent.inference import Inference
 from agent.pipeline import Pipeline, Plan
+from agent.procedure import Procedure
 from agent.verdicts import Entry, Outcome, Verdict
+from agent.views.layout import Layout
 from detector.errors import InputError
-from detector.images.folders import OVERLAY_SUFFIX
-from detector.overlay import overlay_png
+from detector.images.folders import OVERLAY_SUFFIX, expand, in_order_of_number, require_images
+from detector.overlay import Picture
 
 _READ_AHEAD_BYTES = 16 * 2**20
 _EXIT_STATUS = {Outcome.ACCEPT: 0, Outcome.REVIEW: 1, Outcome.REJECT: 1, Outcome.FAULT: 2}
-_CAPTION_BGR = {
-    Outcome.ACCEPT: (60, 130, 30),
-    Outcome.REVIEW: (0, 120, 190),
-    Outcome.REJECT: (40, 40, 190),
-    Outcome.FAULT: (130, 50, 110),
-}
 
 
 class _NoLog:
@@ -42,64 +40,81 @@ class _NoLog:
 
 
 class Desk:
-    """Prints each file's verdict in the order of the files, and draws the overlays."""
+    """Prints each part's verdict in the order of the files, and draws the overlays."""
 
-    def __init__(self, files: Sequence[Path], overlays: Path | None, *, as_json: bool) -> None:
-        self._files, self._overlays, self._as_json = files, overlays, as_json
-        self._pixel_mm: float | None = None
-        self._early: dict[int, Verdict] = {}
-        self._printed: list[Verdict] = []
+    def __init__(
+        self, paths: Sequence[Path], conditioner: Callable[[], Conditioner], *, films: bool
+    ) -> None:
+        """Each image is a part. With `films`, each path is one, even if it is a folder."""
+        self._names = list(paths) if films else expand(paths)
+        self._files = [
+            in_order_of_number(require_images(name)) if name.is_dir() else [name]
+            for name in self._names
+        ]
+        self._conditioner = conditioner
+        self._verdicts = defaultdict[int, list[Verdict]](list)
+        self._printed = 0
         self._bar = printing.progress_bar(beside_output=True)
-        self._task = self._bar.add_task("inspecting", total=len(files))
+        self._task = self._bar.add_task("inspecting", total=len(self._names))
 
-    def judge(self, inference: Inference, conditioner: Callable[[], Conditioner]) -> int:
-        """Judge every file, and return the exit status."""
-        self._pixel_mm = inference.detector.pixel_mm
-        plan, source = Plan(queue_bytes=_READ_AHEAD_BYTES), FileSource(self._files)
+    def judge(self, procedure: Procedure, *, as_json: bool) -> int:
+        """Judge every part, and return the exit status."""
+        channel, plan = self._channel(range(len(self._names))), Plan(queue_bytes=_READ_AHEAD_BYTES)
+        pipeline = Pipeline(
+            plan, [channel], [procedure], _NoLog(), on_verdict=lambda v: self._take(v, as_json)
+        )
         with self._bar:
-            pipeline = Pipeline(
-                plan, [Channel(source, conditioner())], inference, _NoLog(), on_verdict=self._take
-            )
             asyncio.run(run_until_signal(pipeline))
-            if left := len(self._files) - len(self._printed):
-                raise InputError(f"stopped with {left} of {len(self._files)} files not judged")
-            if self._overlays:
-                self._draw_all(self._overlays, conditioner)
-        outcomes = Counter(verdict.outcome for verdict in self._printed)
+        if left := len(self._names) - self._printed:
+            raise InputError(f"stopped with {left} of {len(self._names)} files not judged")
+        outcomes = Counter(some[-1].outcome for some in self._verdicts.values())
         print(printing.as_tally(outcomes), file=sys.stderr)
         return max(_EXIT_STATUS[outcome] for outcome in outcomes)
 
-    def _take(self, verdict: Verdict) -> None:
-        self._early.update({view.sequence: verdict for view in verdict.frames})
-        while due := self._early.pop(len(self._printed), None):
-            if self._as_json:
-                print(
-                    json.dumps(
-                        {"file": due.frames[0].origin} | printing.as_json(due, self._pixel_mm)
-                    )
+    def draw(self, folder: Path, layout: Layout) -> None:
+        """Write the pictures of all that was judged."""
+        names = [Path(os.path.abspath(name)) for name in self._names]  # noqa: PTH100 - keeps links
+        # Files of one name from different folders keep the folders that tell them apart.
+        root = os.path.commonpath([name.parent for name in names])
+
+        def write(number: int) -> None:
+            for suffix, picture in self._pictures(number, layout):
+                path = folder / f"{names[number].relative_to(root)}{suffix}{OVERLAY_SUFFIX}"
+                path.parent.mkdir(parents=True, exist_ok=True)
+                cv2.imencode(".png", picture)[1].tofile(path)
+
+        with self._bar, ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(
+                self._bar.track(
+                    pool.map(write, range(len(names))), len(names), description="drawing"
                 )
-            else:
-                print(printing.as_line(due))
-            self._printed.append(due)
+            )
+
+    def _channel(self, numbers: Sequence[int]) -> Channel:
+        """Parts go by number, since a path may be given twice."""
+        source = FileSource([(str(number), self._files[number]) for number in numbers])
+        return Channel(source, self._conditioner())
+
+    def _take(self, verdict: Verdict, as_json: bool) -> None:
+        number = int(verdict.part_id or 0)
+        self._verdicts[number].append(replace(verdict, part_id=str(self._names[number])))
+        while (due := self._verdicts.get(self._printed)) and not due[-1].section:
+            for one in due:
+                told = {"file": one.part_id} | printing.as_json(one) if as_json else None
+                print(json.dumps(told) if told else printing.as_line(one))
+            self._printed += 1
             self._bar.advance(self._task)
 
-    def _draw_all(self, folder: Path, conditioner: Callable[[], Conditioner]) -> None:
-        files = [Path(os.path.abspath(file)) for file in self._files]  # noqa: PTH100 - keeps links
-        # Files of one name from different folders keep the folders that tell them apart.
-        root = os.path.commonpath([file.parent for file in files])
+    def _pictures(self, number: int, layout: Layout) -> Iterator[tuple[str, Picture]]:
+        def frames() -> Iterator[Radiograph]:
+            items = self._channel([number]).stream(threading.Event())
+            return (item for item in items if isinstance(item, Radiograph))
 
-        def draw(file: Path, verdict: Verdict) -> None:
-            words = [verdict.outcome.upper(), *(reason.message for reason in verdict.reasons)]
-            results = {result.index: result for result in verdict.frames}
-            for frame in Channel(FileSource([file]), conditioner()).stream(threading.Event()):
-                if isinstance(frame, Radiograph) and (result := results.get(frame.address.index)):
-                    page = f".{result.index + 1}" if len(results) > 1 else ""
-                    path = folder / f"{file.relative_to(root)}{page}{OVERLAY_SUFFIX}"
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    shown = ~frame.pixels if frame.inverted else frame.pixels
-                    caption = "  ".join(words), _CAPTION_BGR[verdict.outcome]
-                    path.write_bytes(overlay_png(shown, result.indications, *caption))
-
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            drawn = pool.map(draw, files, self._printed)
-            list(self._bar.track(drawn, len(files), description="drawing"))
+        results = [frame for verdict in self._verdicts[number] for frame in verdict.frames]
+        for verdict in (verdict for verdict in self._verdicts[number] if verdict.scenes):
+            if verdict.scenes[0].page is None:
+                suffix = f".{verdict.section.number}" if verdict.section else ""
+                yield suffix, drawing.weld_map(verdict, frames(), results)
+                continue
+            for index, picture in drawing.overlays(verdict, frames(), layout):
+                yield f".{index}" * (len(results) > 1), picture

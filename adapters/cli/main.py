@@ -15,6 +15,7 @@ from adapters.cli.commands import (
     init,
     inspect,
     models,
+    recipe,
     run,
     train,
 )
@@ -34,6 +35,7 @@ _WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
 _COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate
 for command in (*_LINE, *_COMMISSIONING, *_WORKBENCH):
     app.command()(command)
+app.add_typer(recipe.recipe, name="recipe")
 
 
 def main() -> None:

@@ -8,39 +8,39 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from agent.verdicts import Outcome, Verdict
-from detector.indications import Indication
+from agent.verdicts import Listed, Outcome, Verdict
 
 
 def as_line(verdict: Verdict) -> str:
     """Describe a verdict on one line. Nothing in a part's id can act on the terminal."""
     reasons = "; ".join(reason.message for reason in verdict.reasons)
-    line = f"{verdict.outcome:<6}  {verdict.part_id or '(unknown part)'}  {reasons}".rstrip()
+    line = f"{verdict.outcome:<6}  {verdict.label or '(unknown part)'}  {reasons}".rstrip()
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
-def as_json(verdict: Verdict, pixel_mm: float | None = None) -> dict[str, Any]:
+def as_json(verdict: Verdict) -> dict[str, Any]:
     """Give a verdict's word, reasons and indications."""
-    return {
+    section = {"section": vars(verdict.section)} if verdict.section else {}
+    return section | {
         "verdict": verdict.outcome,
         "reasons": [reason.message for reason in verdict.reasons],
-        "indications": [
-            _indication(one, pixel_mm) | {"page": frame.index}
-            for frame in verdict.frames
-            for one in frame.indications
-        ],
+        "breaches": [{"verdict": r.outcome} | vars(r.breach) for r in verdict.reasons if r.breach],
+        "indications": list(map(_indication, verdict.indications)),
     }
 
 
-def _indication(indication: Indication, pixel_mm: float | None) -> dict[str, Any]:
-    name, score, xyxy, outline = indication
-    found = {"class": name, "score": round(score, 4), "box": [round(side, 1) for side in xyxy]}
+def _indication(listed: Listed) -> dict[str, Any]:
+    number, name, score, xyxy, outline, scene, zones = listed
+    box = [round(side, 1) for side in xyxy]
+    found = {"number": number, "class": name, "score": round(score, 4), "box": box}
     measures = outline.measures()
-    if pixel_mm:
-        measures["length_mm"] = round(outline.length_px * pixel_mm, 3)
-        measures["width_mm"] = round(outline.width_px * pixel_mm, 3)
+    if (position_px := scene.position_px(xyxy)) is not None:
+        measures["position_px"] = round(position_px, 1)
+    if pixel_mm := scene.pixel_mm:
+        lengths = {key: value for key, value in measures.items() if key.endswith("_px")}
+        measures |= {f"{key[:-2]}mm": round(px * pixel_mm, 3) for key, px in lengths.items()}
         measures["area_mm2"] = round(outline.area_px2 * pixel_mm**2, 4)
-    return found | measures | {"outline": outline.corners()}
+    return found | measures | {"page": scene.page, "zones": zones, "outline": outline.corners()}
 
 
 def as_tally(outcomes: Counter[Outcome]) -> str:

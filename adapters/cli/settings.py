@@ -7,24 +7,24 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
 )
 
 from adapters.plc.settings import ModbusSettings
-from adapters.sources.settings import FolderSettings, SourceSettings, one_or_more
+from adapters.sources.settings import FolderSettings, SourceSettings, ZeroMqSettings, one_or_more
 from agent.verdicts import Mode
 from detector.choices import Device, Polarity
 from detector.errors import InputError
-from detector.images.limits import MAX_PIXELS, MAX_SIDE, MIN_SIDE
+from detector.images.limits import MAX_PIXELS, Side
 from detector.models.card import PixelMm
 from detector.schema import explain, read_toml
 
 _PREFIX = "FLAWGATE_"
 
 Name = Annotated[str, Field(min_length=1)]
-Side = Annotated[int, Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 
 class CellSettings(BaseSettings):
@@ -43,11 +43,11 @@ class CellSettings(BaseSettings):
     pixel_mm: PixelMm | None = None
     """The size of a pixel at the part. Without it, frames are judged at the size that they have."""
     model: Name
-    recipe: Path | None = None
-    """Without one, every class of the model is forbidden."""
+    recipe: Annotated[tuple[Path, ...], BeforeValidator(one_or_more), NoDecode] = ()
+    """One file or several. Without any, every class of the model is forbidden."""
     device: Device = Device.AUTO
-    views: tuple[Name, ...] = Field(("main",), min_length=1)
-    """The pictures that each part must have. A PLC names them by position, from 1."""
+    views: tuple[Name, ...] | None = Field(None, min_length=1)
+    """The pictures that each part must have, unless its recipe lists them. By default one."""
     deadline_ms: float = Field(5000, ge=10, le=3_600_000)
     """From a part's first trigger or frame to its verdict. With a PLC it must be stated."""
     frame_shape: tuple[Side, Side] = (640, 640)
@@ -79,12 +79,10 @@ class CellSettings(BaseSettings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         folders = sum(isinstance(source, FolderSettings) for source in self.source)
-        if len(set(self.views)) < len(self.views):
+        if self.views and len(set(self.views)) < len(self.views):
             raise ValueError("views: a name stands twice")
         if self.frame_shape[0] * self.frame_shape[1] > MAX_PIXELS:
             raise ValueError(f"frame_shape: is over the limit of {MAX_PIXELS} pixels")
-        if folders and len(self.views) > 1:
-            raise ValueError("views: a folder source gives one view a part")
         if folders and self.plc:
             raise ValueError("plc: a folder cannot prove which part a file shows; remove [plc]")
         if 0 < folders < len(self.source):
@@ -92,6 +90,9 @@ class CellSettings(BaseSettings):
         names = {source.name for source in self.source}
         if len(self.source) > 1 and len(names - {None}) < len(self.source):
             raise ValueError("source: each of several needs a name of its own")
+        named = all(isinstance(s, ZeroMqSettings) and s.format == "flawgate" for s in self.source)
+        if len(self.recipe) > 1 and not (self.plc or named):
+            raise ValueError("recipe: only a PLC or Flawgate's own feed can choose among several")
         if self.plc and "deadline_ms" not in self.model_fields_set:
             raise ValueError("deadline_ms: a cell with a PLC must state it")
         return self

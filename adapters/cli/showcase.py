@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.cli.cell import open_cell
-from adapters.cli.inspector import load_judge
 from adapters.cli.printing import as_line
 from adapters.cli.settings import CellSettings
 from adapters.cli.stopping import on_stop_signal
 from adapters.cli.summary import Summary
 from adapters.sim.conveyor import Part
 from adapters.sim.rig import Rig, simulated_rig
+from agent.rules.recipe import Recipe
 from agent.verdicts import Mode, Verdict
 from detector.choices import Device, Polarity
-from detector.models.model import Model
+from detector.errors import InputError
 
 # Generous, since the demo must not fault a user's largest image on a slow PC.
 _DEADLINE_S = 20.0
@@ -37,8 +37,12 @@ class Showcase:
     async def run(self, parts: Iterator[Part], pace_s: float) -> Summary:
         """Run until the parts are used up or a signal comes, pausing `pace_s` after each."""
         summary, stopping = Summary(self.data_dir, f"demo-{uuid.uuid4().hex[:8]}"), asyncio.Event()
-        recipe = load_judge(Model.load(self.model), self.recipe, self.pixel_mm).recipe
-        async with simulated_rig(timeout_s=_DEADLINE_S + 1, recipe=recipe.number) as rig:
+        recipe = Recipe.load(self.recipe) if self.recipe else None
+        if recipe and len(recipe.views) > 1:
+            raise InputError(f"{self.recipe}: the demo has one view a part; try inspect --view")
+        async with simulated_rig(
+            timeout_s=_DEADLINE_S + 1, recipe=recipe.number if recipe else 1
+        ) as rig:
             settings = self._settings(rig, summary.cell)
             with open_cell(settings, Path(), self._show) as pipeline, on_stop_signal(stopping.set):
                 async with asyncio.TaskGroup() as tasks:
@@ -60,7 +64,7 @@ class Showcase:
             polarity=self.polarity,
             pixel_mm=self.pixel_mm,
             model=self.model,
-            recipe=self.recipe,
+            recipe=(self.recipe,) if self.recipe else (),
             device=self.device,
             deadline_ms=1000 * _DEADLINE_S,
             data_dir=self.data_dir,

@@ -15,7 +15,10 @@ from adapters.sim.plc import Gate, Passage
 from adapters.store.database import default_path, open_database
 from agent.verdicts import Outcome
 
-_ROWS = text("SELECT part_id, verdict, delivery, latency_ms FROM verdicts WHERE cell = :cell")
+_ROWS = text(
+    "SELECT part_id, verdict, delivery, latency_ms FROM verdicts "
+    "WHERE id IN (SELECT id FROM inspections WHERE cell = :cell AND section_end IS NULL)"
+)
 _PERCENTILES = (50, 90, 99, 100)
 _TRUTH = {False: "sound", True: "flawed"}
 

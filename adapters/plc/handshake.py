@@ -5,7 +5,7 @@ import contextlib
 import logging
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from adapters.plc.results import ResultQueue
 from adapters.plc.signals import (
@@ -34,13 +34,19 @@ class Handshake:
     """Polls the PLC for triggers and acknowledgements, and writes the agent's state and results."""
 
     def __init__(
-        self, transport: Transport, *, views: Sequence[str], recipe: int, mode: Mode, poll_s: float
+        self,
+        transport: Transport,
+        *,
+        recipes: Mapping[int, Sequence[str]],
+        mode: Mode,
+        poll_s: float,
     ) -> None:
-        self._transport, self._views, self._poll_s = transport, views, poll_s
+        """`recipes` gives the views of each recipe, by its number."""
+        self._transport, self._recipes, self._poll_s = transport, recipes, poll_s
         self._results = ResultQueue(mode)
         self._wake = asyncio.Event()
         self._seen = FromPlc()
-        self._block = ToPlc(production=mode is Mode.PRODUCTION, recipe=recipe)
+        self._block = ToPlc(production=mode is Mode.PRODUCTION, recipe=next(iter(recipes)))
         self._written: ToPlc | None = None
         self._read_at = self._beat_at = self._plc_beat_at = 0.0
         self._trigger = self._fault_code = 0
@@ -100,6 +106,9 @@ class Handshake:
             self._fault_code = 0
         self._seen = seen
         self._results.acknowledge(seen.result_ack)
+        if seen.recipe in self._recipes:
+            self._block = self._block._replace(recipe=seen.recipe)
+            line.choose(seen.recipe)
         if not seen.trigger:
             self._trigger = 0
         elif seen.trigger != self._trigger and seen.boot_id == self._block.boot_id:
@@ -114,14 +123,21 @@ class Handshake:
             message = f"the PLC's triggers between {self._trigger} and {seen.trigger} were missed"
             line.report(Gap(None, Reason(Cause.TRIGGER_MISSED, message)))
         self._trigger = seen.trigger
-        known = 1 <= seen.view <= len(self._views)
+        part_id, views = (
+            seen.part_id.decode(errors="surrogateescape"),
+            self._recipes.get(seen.recipe, ()),
+        )
+        if seen.command == Command.END_FILM:
+            line.end_film(part_id)
+            return
         trigger = Trigger(
             seen.trigger,
-            seen.part_id.decode(errors="surrogateescape"),
-            self._views[seen.view - 1] if known else str(seen.view),
+            part_id,
+            views[seen.view - 1] if 1 <= seen.view <= len(views) else str(seen.view),
             # It may have been set just after the read before, and its deadline runs from then.
             at=self._read_at,
             last=seen.command != Command.VIEW,
+            recipe=seen.recipe,
             refusal=self._refusal(seen),
         )
         line.trigger(trigger)
@@ -129,13 +145,14 @@ class Handshake:
     def _refusal(self, seen: FromPlc) -> Reason | None:
         if seen.command == Command.ABORT:
             return Reason(Cause.ABORTED, "the PLC aborted the part")
-        if seen.recipe != self._block.recipe:
-            message = f"the PLC asks for recipe {seen.recipe}, but {self._block.recipe} is loaded"
+        if not (views := self._recipes.get(seen.recipe)):
+            loaded = ", ".join(map(str, self._recipes))
+            message = f"the PLC asks for recipe {seen.recipe}, but the cell has {loaded}"
             return Reason(Cause.WRONG_RECIPE, message)
         if seen.command not in (Command.VIEW, Command.LAST_VIEW):
             return Reason(Cause.UNPAIRED, f"the PLC sent the unknown command {seen.command}")
-        if not 1 <= seen.view <= len(self._views):
-            message = f"the PLC named view {seen.view}, but the cell has 1 to {len(self._views)}"
+        if not 1 <= seen.view <= len(views):
+            message = f"the PLC named view {seen.view}, but the recipe has 1 to {len(views)}"
             return Reason(Cause.UNPAIRED, message)
         return None if seen.part_id else Reason(Cause.UNPAIRED, "the PLC sent no part id")
 

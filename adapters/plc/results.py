@@ -90,7 +90,9 @@ class ResultQueue:
         verdict = result.verdict
         return written._replace(
             result=result.sequence,
-            result_trigger=verdict.trigger or 0,
+            # With no trigger to match, a section's accept can never open the gate for its weld.
+            result_trigger=0 if verdict.section else verdict.trigger or 0,
+            section=following(0, verdict.section.number) if verdict.section else 0,
             verdict=result.code,
             reason=verdict.reasons[0].cause if verdict.reasons else 0,
             part_id=(verdict.part_id or "").encode(errors="surrogateescape"),

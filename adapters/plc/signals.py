@@ -19,6 +19,7 @@ class Command(IntEnum):
     VIEW = 1
     LAST_VIEW = 2
     ABORT = 3
+    END_FILM = 4
 
 
 class VerdictCode(IntEnum):
@@ -62,6 +63,7 @@ class ToPlc(NamedTuple):
     result_trigger: int = 0
     verdict: int = 0
     reason: int = 0
+    section: int = 0
     part_id: bytes = b""
     valid: int = 0
 
@@ -69,7 +71,7 @@ class ToPlc(NamedTuple):
 # Spare words follow the numbers, so that the id starts at word 15 and the flag is word 31 in both.
 _LAYOUTS = {
     FromPlc: struct.Struct(f">8H14x{ID_BYTES}sH"),
-    ToPlc: struct.Struct(f">12H6x{ID_BYTES}sH"),
+    ToPlc: struct.Struct(f">13H4x{ID_BYTES}sH"),
 }
 
 

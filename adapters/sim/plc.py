@@ -57,6 +57,8 @@ class SimulatedPlc:
         self.outputs = FromPlc(enable=1, recipe=recipe)
         self._memory, self._timeout_s = memory, timeout_s
         self._tracked: dict[int, _Tracked] = {}
+        self.marks: list[tuple[bytes, int, VerdictCode]] = []
+        """The verdict on each section of a weld, with the weld's id and the section's number."""
         self._beat_at = 0.0
         self._scanned = asyncio.Condition()
 
@@ -120,10 +122,12 @@ class SimulatedPlc:
                 self._work_gate(sequence, VerdictCode.NONE, 0)
         if inputs.valid == 1 and inputs.result != self.outputs.result_ack:
             self.outputs = self.outputs._replace(result_ack=inputs.result)
+            known = inputs.verdict in list(VerdictCode)
+            verdict = VerdictCode(inputs.verdict) if known else VerdictCode.NONE
             awaited = self._tracked.get(inputs.result_trigger)
-            if awaited and (awaited.part_id, awaited.boot_id) == (inputs.part_id, inputs.boot_id):
-                known = inputs.verdict in list(VerdictCode)
-                verdict = VerdictCode(inputs.verdict) if known else VerdictCode.NONE
+            if inputs.section:
+                self.marks.append((inputs.part_id, inputs.section, verdict))
+            elif awaited and (awaited.part_id, awaited.boot_id) == (inputs.part_id, inputs.boot_id):
                 self._work_gate(inputs.result_trigger, verdict, inputs.reason)
 
     def _work_gate(self, sequence: int, verdict: VerdictCode, reason: int) -> None:

@@ -1,4 +1,4 @@
-"""Image files as a source, one part each."""
+"""Image files as a source."""
 
 import threading
 import time
@@ -18,26 +18,31 @@ class FileSource:
     live = False
     connected = True
 
-    def __init__(self, paths: Sequence[Path], root: Path | None = None, prefix: str = "") -> None:
-        """Name each part by its file's path, which is taken from `root` if that is given."""
-        self._paths, self._root, self._prefix = paths, root, prefix
+    def __init__(self, parts: Sequence[tuple[str, Sequence[Path]]]) -> None:
+        """Each part has an id, and files whose pages are its frames."""
+        self._parts = parts
 
     def stream(self, stop: threading.Event) -> Iterator[Frame | Gap]:
-        for sequence, path in enumerate(self._paths):
-            name = (path.relative_to(self._root) if self._root else path).as_posix()
-            for item in frames_in(path, Address(self._prefix + name, None, sequence, str(path))):
-                if stop.is_set():
-                    return
-                yield item
+        for sequence, (part_id, paths) in enumerate(self._parts):
+            index = 0
+            for number, path in enumerate(paths, start=1):
+                first = Address(part_id, None, sequence, str(path), index, number == len(paths))
+                for item in frames_in(path, first):
+                    if stop.is_set():
+                        return
+                    index += 1
+                    yield item
 
 
-def frames_in(path: Path, address: Address) -> Iterator[Frame | Gap]:
-    """Give a file's pages as the frames of one view. One that cannot be read ends it."""
-    index = 0
+def frames_in(path: Path, first: Address) -> Iterator[Frame | Gap]:
+    """Give a file's pages as frames, from an address on. One that cannot be read ends them."""
+    done = 0
     try:
         for page in read_pages(path):
-            own = replace(address, index=index, last=(index := index + 1) == page.count)
-            yield Frame.of_page(own, page, time.monotonic())
+            last = first.last and done + 1 == page.count
+            address = replace(first, index=first.index + done, last=last)
+            yield Frame.of_page(address, page, time.monotonic())
+            done += 1
     except InspectionError as error:
         reason = Reason(Cause.FRAME_UNREADABLE, f"{path.name}: {error}")
-        yield Gap(replace(address, index=index), reason)
+        yield Gap(replace(first, index=first.index + done), reason)

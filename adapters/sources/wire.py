@@ -1,7 +1,7 @@
 """Flawgate's own ZeroMQ message: a JSON header, then the raw pixels."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -32,6 +32,8 @@ class Header(Schema):
     """Its place, from 0, in a view of several frames."""
     last: bool = False
     """It ends such a view."""
+    recipe: int | Annotated[str, Field(max_length=200)] | None = None
+    encoder: float | None = Field(None, ge=-1e15, le=1e15)
     origin: str | None = None
     error: str | None = None
     """Sent in place of pixels, to say that this frame could not be taken."""
@@ -40,7 +42,8 @@ class Header(Schema):
     def address(self) -> Address:
         """Which picture the message is."""
         index, last = self.index or 0, self.last or self.index is None
-        return Address(self.part, self.view, self.sequence, self.origin, index, last)
+        place = self.origin, index, last, self.recipe, self.encoder
+        return Address(self.part, self.view, self.sequence, *place)
 
 
 class FlawgateFormat:

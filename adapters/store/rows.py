@@ -14,18 +14,21 @@ Rows = dict[str, list[Row]]
 
 
 def rows_of(entries: Sequence[Entry], cell: str, mode: Mode, fingerprint: Fingerprint) -> Rows:
-    """Flatten entries, which were made under one set-up."""
-    digest = fingerprint.digest
-    rows: Rows = defaultdict(list, fingerprints=[{"id": digest, "setup": fingerprint.json}])
+    """Flatten entries. A verdict that no recipe had a say in gets the `fingerprint` given."""
+    rows: Rows = defaultdict(list)
+    used = set()
     for entry in entries:
         if isinstance(entry, Event):
             rows["events"].append(_event(entry))
             continue
-        setup = {"cell": cell, "mode": mode, "fingerprint": digest}
+        used.add(own := entry.fingerprint or fingerprint)
+        setup = {"cell": cell, "mode": mode, "fingerprint": own.digest}
         rows["inspections"].append(_inspection(entry) | setup)
         for table, details in _DETAILS.items():
             for number, row in enumerate(details(entry), start=1):
-                rows[table].append(row | {"inspection_id": entry.id, "number": number})
+                rows[table].append({"inspection_id": entry.id, "number": number} | row)
+    if used:
+        rows["fingerprints"] = [{"id": one.digest, "setup": one.json} for one in used]
     return {table: [_storable(row) for row in some] for table, some in rows.items()}
 
 
@@ -53,10 +56,12 @@ def _inspection(verdict: Verdict) -> Row:
     return {
         "id": verdict.id,
         "decided_at": verdict.decided_at,
-        "part_id": verdict.part_id,
+        "part_id": verdict.label,
         "decision": verdict.outcome,
         "plc_trigger": verdict.trigger,
         "latency_ms": verdict.latency_ms,
+        "section_start": verdict.section and verdict.section.start,
+        "section_end": verdict.section and verdict.section.end,
     }
 
 
@@ -77,24 +82,36 @@ def _frames(verdict: Verdict) -> Iterator[Row]:
 
 
 def _indications(verdict: Verdict) -> Iterator[Row]:
-    for view in verdict.frames:
-        for name, score, (x1, y1, x2, y2), outline in view.indications:
-            box = {"x1": x1, "y1": y1, "x2": x2, "y2": y2}
-            shape = {**outline.measures(), "outline": json.dumps(outline.corners())}
-            yield (
-                {"view": view.view, "page": view.index, "class": name, "score": score} | box | shape
-            )
+    for number, name, score, xyxy, outline, scene, zones in verdict.indications:
+        yield {
+            "number": number,
+            "view": scene.view,
+            "page": scene.page,
+            "class": name,
+            "score": score,
+            **dict(zip(("x1", "y1", "x2", "y2"), xyxy, strict=True)),
+            **outline.measures(),
+            "outline": json.dumps(outline.corners()),
+            "position_px": scene.position_px(xyxy),
+            "pixel_mm": scene.pixel_mm,
+            "zones": json.dumps(zones, ensure_ascii=False),
+        }
 
 
 def _reasons(verdict: Verdict) -> Iterator[Row]:
     for reason in verdict.reasons:
+        breach = reason.breach
         yield {
             "outcome": reason.outcome,
             "cause": reason.cause.name.lower(),
             "message": reason.message,
-            "rule": reason.rule,
-            "measured": reason.measured,
-            "allowed": reason.limit,
+            "rule": breach and breach.rule,
+            "clause": breach and breach.clause,
+            "measured": breach and breach.measured,
+            "allowed": breach and breach.limit,
+            "unit": breach and breach.unit,
+            "indications": breach and json.dumps(breach.indications),
+            "region": breach and breach.region and json.dumps(breach.region),
         }
 
 

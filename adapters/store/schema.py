@@ -41,6 +41,8 @@ inspections = Table(
     Column("plc_trigger", Integer),
     Column("latency_ms", Double),
     Column("fingerprint", Text, ForeignKey("fingerprints.id"), nullable=False),
+    Column("section_start", Double),
+    Column("section_end", Double),
 )
 
 frames = Table(
@@ -68,6 +70,9 @@ indications = Table(
     *(Column(name, Double) for name in ("length_px", "width_px", "area_px2", "angle_deg")),
     Column("outline", Text),
     Column("page", Integer),
+    Column("position_px", Double),
+    Column("pixel_mm", Double),
+    Column("zones", Text),
 )
 
 reasons = Table(
@@ -80,6 +85,7 @@ reasons = Table(
     Column("rule", Text),
     Column("measured", Double),
     Column("allowed", Double),
+    *(Column(name, Text) for name in ("clause", "unit", "indications", "region")),
 )
 
 events = Table(

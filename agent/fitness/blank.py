@@ -29,25 +29,27 @@ def blankness(radiograph: Radiograph) -> Reason | None:
     """Say why a frame shows no part, if it does not."""
     pixels = radiograph.pixels
     sample = _nearest(pixels, _SIDE, _SIDE)
-    level, full = float(sample.mean()), np.iinfo(pixels.dtype).max
+    calm = cv2.medianBlur(sample, 3)  # one hot pixel would lift its whole block
+    blocks = np.asarray(cv2.resize(calm, (_GRID,) * 2, interpolation=cv2.INTER_AREA), np.float32)
+    level, full = float(blocks.mean()), np.iinfo(pixels.dtype).max
     dim = level < _DIM * full
     if np.count_nonzero(sample == sample.max()) > _ALL_BUT * sample.size:
         return _TUBE_OFF if dim else _BURNT_OUT
     if np.count_nonzero(sample == sample.min()) > _ALL_BUT * sample.size:
         return _TUBE_OFF
-    detail, contrast = _detail(sample)
+    detail, contrast = _spread(_without_shading(blocks)), _spread(blocks)
     if not dim and detail > _PATTERN_CONTRAST * (full - level if radiograph.inverted else level):
         return None
     apart = -(-_SIDE // min(pixels.shape))  # a small frame's pixels are each read several times
-    noise = max(_usual(np.abs(one[apart:] - one[:-apart])) for one in (sample, sample.T))
+    noise = max(_usual(np.abs(one[apart:, ::4] - one[:-apart, ::4])) for one in (sample, sample.T))
     if detail > (least := max(_MOTTLE * apart * noise, _ROUGH_SHADING * contrast)):
         # What follows the rows or columns exactly may be the panel's own pattern.
-        rows, columns = (np.median(sample, axis=axis) for axis in (1, 0))
+        askew = blocks - blocks.mean(axis=0) - blocks.mean(axis=1, keepdims=True)
         if (
-            _detail(sample - rows[:, None] - columns)[0] > 2 * least
-            or _is_shadow(_nearest(pixels, _SIDE, pixels.shape[0]), least)
-            or _is_shadow(_nearest(pixels, pixels.shape[1], _SIDE).T, least)
-            or ((not dim or contrast > _PATTERN_CONTRAST * level) and _is_drawn_band(rows, columns))
+            _spread(_without_shading(askew)) > 2 * least
+            or _is_shadow(_nearest(pixels, _GRID, pixels.shape[0]), least)
+            or _is_shadow(_nearest(pixels, pixels.shape[1], _GRID).T, least)
+            or ((not dim or contrast > _PATTERN_CONTRAST * level) and _is_drawn_band(sample))
         ):
             return None
     return _TUBE_OFF if dim else _EMPTY_BEAM
@@ -57,43 +59,49 @@ def _nearest(pixels: cv2.typing.MatLike, width: int, height: int) -> FloatArray:
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_NEAREST).astype(np.float32)
 
 
-def _detail(sample: FloatArray) -> tuple[float, float]:
-    """Give the spread of the regions without the beam's shading, and with it."""
-    calm = cv2.medianBlur(sample, 3)  # one hot pixel would lift its whole block
-    blocks = cv2.resize(calm, (_GRID, _GRID), interpolation=cv2.INTER_AREA).ravel()
-    basis = _smooth_surfaces()
-    # The extremes are left out, so that a cluster of bad pixels does not pass for a part.
-    detail, whole = np.sort([blocks - basis @ (blocks @ basis), blocks])
-    return float(detail[-6] - detail[5]), float(whole[-6] - whole[5])
+def _spread(blocks: FloatArray) -> float:
+    """Leave the extremes out, so that a cluster of bad pixels does not pass for a part."""
+    ordered = np.sort(blocks, axis=None)
+    return float(ordered[-6] - ordered[5])
 
 
-@functools.cache
-def _smooth_surfaces() -> FloatArray:
-    """Give an orthonormal basis for heel effect and vignetting."""
-    steps = np.linspace(-1, 1, _GRID)
-    terms = [np.outer(steps**i, steps**j).ravel() for i in range(5) for j in range(5)]
-    return np.linalg.qr(np.transpose(terms)).Q.astype(np.float32)
+def _without_shading(blocks: FloatArray) -> FloatArray:
+    basis = _smooth_curves(_GRID)
+    rest: FloatArray = blocks - basis @ (basis.T @ blocks @ basis) @ basis.T
+    return rest
+
+
+@functools.lru_cache(32)
+def _smooth_curves(length: int) -> FloatArray:
+    """Give an orthonormal basis for heel effect and vignetting along a line."""
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, length), 5)).Q.astype(np.float32)
 
 
 def _usual(differences: FloatArray) -> float:
     """Average, without the edges and hot pixels among them. A median would be 0 in quiet video."""
-    return float(np.minimum(differences, 3 * np.median(differences[::7, ::7]) + 1).mean())
+    return float(np.minimum(differences, 3 * _middle(differences[::3].ravel()) + 1).mean())
+
+
+def _middle(values: FloatArray) -> FloatArray:
+    """Take a median along the last axis, at a fifth of `np.median`'s cost."""
+    return np.sort(values)[..., values.shape[-1] // 2]
 
 
 def _is_shadow(lines: FloatArray, least: float) -> bool:
     """Whether the rows' levels slope somewhere. A panel's stripes and tiles only jump."""
-    profile = np.median(lines[:, ::5], axis=1)
-    for rows in (n for n in (2, 4, 8, 16, 32) if len(profile) >= 24 * n):
+    profile = _middle(lines)
+    for rows in (n for n in (8, 16, 4, 32, 2) if len(profile) >= 24 * n):
         steps = np.diff(profile[: len(profile) // rows * rows].reshape(-1, rows).mean(axis=1))
         slopes = cv2.medianBlur(steps.astype(np.float32), 5).ravel()
-        places = np.linspace(-1, 1, len(slopes))
-        slopes = np.abs(slopes - np.polyval(np.polyfit(places, slopes, 4), places))[3:-3]
-        if slopes.max() > max(least / 4, _SURE * np.median(np.abs(np.diff(steps)))):
+        trend = _smooth_curves(len(slopes))
+        slopes = np.abs(slopes - trend @ (slopes @ trend))[3:-3]
+        if slopes.max() > max(least / 4, _SURE * float(_middle(np.abs(np.diff(steps))))):
             return True
     return False
 
 
-def _is_drawn_band(*profiles: FloatArray) -> bool:
+def _is_drawn_band(sample: FloatArray) -> bool:
     """Whether there is one step and one back, as in a test picture of a weld."""
+    profiles = _middle(sample), _middle(sample.T)
     (down, *_, up), moves = np.sort(steps := np.diff(max(profiles, key=np.ptp))), np.abs(steps)
     return bool(abs(up + down) < 0.1 * up and np.sort(moves)[-3] < 0.15 * up)

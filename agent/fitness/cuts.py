@@ -1,5 +1,8 @@
 """Part of a frame that was never filled: one value, up to an edge that no shadow could have."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -15,23 +18,29 @@ _LEAST_PX = 24
 _EVEN = 0.01  # share of the frame's range by which a mask may vary
 
 
-def find_cut(pixels: Pixels) -> tuple[int, int] | None:
-    """Give a point on the edge of such a patch. A mask on two opposite sides is none."""
+class Cut(NamedTuple):
+    """A point on the edge of such a patch, and the patch's value."""
+
+    x: int
+    y: int
+    fill: int
+
+
+def find_cuts(pixels: Pixels) -> Iterator[Cut]:
+    """Look along the rows, and then the columns. A mask on two opposite sides is no cut."""
     height, width = pixels.shape
     columns = cv2.resize(pixels, (_LINES, height), interpolation=cv2.INTER_NEAREST)
-    if cut := _cut_along_a_row(pixels, columns):
-        return cut
+    yield from _cuts_along_rows(pixels, columns)
     rows = cv2.resize(pixels, (width, _LINES), interpolation=cv2.INTER_NEAREST)
-    cut = _cut_along_a_row(pixels.T, cv2.transpose(rows))
-    return cut and (cut[1], cut[0])
+    yield from (Cut(x, y, fill) for y, x, fill in _cuts_along_rows(pixels.T, cv2.transpose(rows)))
 
 
-def _cut_along_a_row(pixels: Pixels, lines: cv2.typing.MatLike) -> tuple[int, int] | None:
+def _cuts_along_rows(pixels: Pixels, lines: cv2.typing.MatLike) -> list[Cut]:
     """Find suspects in a few columns, and check each on all its pixels."""
     patch = np.ones((_DEEP_PX, _WIDE_LINES), np.uint8)
     flat = cv2.compare(cv2.erode(lines, patch), cv2.dilate(lines, patch), cv2.CMP_EQ)
     if not cv2.countNonZero(flat):
-        return None
+        return []
     low, high, *_ = cv2.minMaxLoc(lines)
     steps = cv2.erode(cv2.absdiff(lines[1:], lines[:-1]), patch[:1])
     near_flat = cv2.dilate(flat, np.ones((2 * (_RINGING_PX + _DEEP_PX), 1), np.uint8))[1:]
@@ -40,21 +49,22 @@ def _cut_along_a_row(pixels: Pixels, lines: cv2.typing.MatLike) -> tuple[int, in
     suspect[:margin] = suspect[-margin:] = suspect[:, :side] = suspect[:, -side:] = False
     # An edge that is no cut spreads over several rows, and is a suspect in each.
     suspect[2:-2] &= steps[2:-2] // 2 > np.maximum(steps[1:-3], steps[3:-1])
-    cuts: dict[int, int] = {}
-    for row, line in np.argwhere(suspect).tolist():
-        x = line * pixels.shape[1] // _LINES
-        if row + 1 not in cuts and _is_cut(pixels, row + 1, x):
-            cuts[row + 1] = x
-    if len(cuts) == 2:
-        outside = np.vstack([lines[margin : min(cuts)], lines[max(cuts) : -margin]])
+    places = (
+        (line * pixels.shape[1] // _LINES, row + 1) for row, line in np.argwhere(suspect).tolist()
+    )
+    cuts = [cut for x, y in places if (cut := _cut_at(pixels, x, y))]
+    if len(rows := {cut.y for cut in cuts}) == 2:
+        outside = np.vstack([lines[margin : min(rows)], lines[max(rows) : -margin]])
         if outside.size and outside.std() < _EVEN * (high - low):
-            return None
-    return next(((x, y) for y, x in cuts.items()), None)
+            return []
+    return cuts
 
 
-def _is_cut(pixels: Pixels, y: int, x: int) -> bool:
+def _cut_at(pixels: Pixels, x: int, y: int) -> Cut | None:
     reach = max(pixels.shape[1] // _LINES, _LEAST_PX)
     around = pixels[y - 3 : y + 3, max(0, x - reach) : x + reach + 1].astype(np.float32)
     before, just_before, step, just_after, after = np.abs(np.diff(around.mean(axis=1))).tolist()
-    unevenness = min(float(around[:3].std()), float(around[3:].std()))
-    return bool(step > _ABRUPT * max(before, just_before, just_after, after, unevenness))
+    if step <= _ABRUPT * max(before, just_before, just_after, after):
+        return None
+    even = min(around[:3], around[3:], key=np.std)
+    return Cut(x, y, round(float(even.mean()))) if step > _ABRUPT * even.std() else None

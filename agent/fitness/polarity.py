@@ -22,7 +22,10 @@ _OFFSETS = np.outer([2, 3, 5, 7, 10, 14, 19], np.exp(1j * np.pi * np.arange(8) /
 
 
 def wrong_polarity(
-    pixels: Pixels, detection: Detection, inspect: Callable[[Pixels], Indications], plainest: float
+    pixels: Pixels,
+    detection: Detection,
+    inspect: Callable[[Pixels], Indications],
+    plainest: Callable[[], float],
 ) -> Reason | None:
     """Say if the polarity seems wrong. In doubt, `inspect` is run on the negative.
 
@@ -42,7 +45,7 @@ def wrong_polarity(
             if not (score := float(on_bead.max(initial=0))):
                 return None
     message = f"the frame shows a flaw of the opposite polarity (score {score:.2f})"
-    outcome = Outcome.REVIEW if score < plainest else Outcome.FAULT
+    outcome = Outcome.REVIEW if score < plainest() else Outcome.FAULT
     return Reason(Cause.WRONG_POLARITY, f"{message}; check the polarity setting", outcome)
 
 

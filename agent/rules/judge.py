@@ -1,128 +1,168 @@
-"""A recipe bound to a model's classes and thresholds."""
+"""A recipe bound to the models, scales and zones of its views."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from agent.rules.recipe import Recipe, Rule
-from agent.verdicts import Cause, Outcome, Reason
-from detector.arrays import BoolArray
+from agent.rules.check import Check, Setting
+from agent.rules.coverage import check_coverage, check_names
+from agent.rules.findings import Findings
+from agent.rules.measuring import Measuring, Reading, grade
+from agent.rules.recipe import Recipe
+from agent.rules.rule import Measure, Rule
+from agent.scenes import Scene
+from agent.verdicts import Breach, Cause, Outcome, Reason
+from detector.arrays import IntArray
 from detector.errors import InputError
-from detector.indications import Indications
-from detector.models.card import Card
+
+_CAUSES = {
+    Measure.COUNT: Cause.TOO_MANY,
+    Measure.TOTAL_LENGTH: Cause.TOO_MUCH,
+    Measure.TOTAL_AREA: Cause.TOO_MUCH,
+    Measure.SPACING: Cause.TOO_CLOSE,
+    Measure.EDGE_DISTANCE: Cause.TOO_CLOSE,
+}
+_NAMED_IN_A_MESSAGE = 8
+
+_Picked = tuple[Check, Findings, IntArray]
+_Read = tuple[Check, Findings, Reading]
 
 
 class Judge:
-    """Decides on indications. It refuses a recipe that the model cannot serve."""
+    """Decides on scenes. It refuses a recipe that its views cannot serve."""
 
-    def __init__(self, recipe: Recipe, card: Card, pixel_mm: float | None = None) -> None:
-        _check_classes(recipe, card)
-        _check_sizes(recipe, card, pixel_mm)
-        self.recipe, self.pixel_mm = recipe, pixel_mm
-        self._checks = [_Check.of(rule, card, pixel_mm) for rule in recipe.rules]
-        self.lowest_score = min(check.review_score for check in self._checks)
-        """Nothing under this score can change a verdict."""
-        limits = [r.max_size / _unit(r, pixel_mm)[1] for r in recipe.rules if r.max_size]
-        self.finest_limit_px = min(limits, default=math.inf)
-        """The smallest size that a rule tells apart."""
+    def __init__(self, recipe: Recipe, settings: Mapping[str, Setting]) -> None:
+        check_names(recipe, settings)
+        self.recipe, self.settings = recipe, settings
+        self._checks = [self._bind(number, rule) for number, rule in enumerate(recipe.rules, 1)]
+        check_coverage(recipe, settings)
 
-    def notable(self, indications: Indications) -> BoolArray:
-        """Mark the indications that reach some rule's review score, ignored classes included."""
-        marks: BoolArray = np.logical_or.reduce([c.counted(indications) for c in self._checks])
-        return marks
+    def checks_in(self, view: str) -> list[Check]:
+        """List the rules that hold in a view."""
+        return [checks[view] for checks in self._checks if view in checks]
 
-    def __call__(self, indications: Indications) -> list[Reason]:
-        """List the rules that a part breaks, given the indications of all its views."""
-        if not len(indications):
-            return []
-        return [reason for check in self._checks for reason in check.reasons(indications)]
+    def __call__(self, scenes: Sequence[Scene]) -> list[Reason]:
+        """List the rules that a part breaks, given the scenes of all its views."""
+        every, number = [], 1
+        for scene in scenes:
+            if count := len(scene.indications):
+                every.append(Findings(scene, self.settings[scene.view].card.classes, number))
+                number += count
+        reasons = []
+        for rule, checks in zip(self.recipe.rules, self._checks, strict=True):
+            possible = [
+                (check, findings, which)
+                for findings in every
+                if not rule.ignore
+                and (check := checks.get(findings.scene.view))
+                and len(which := check.select(findings))
+            ]
+            reasons += self._reasons(possible) if possible else []
+        return reasons
 
+    def _bind(self, number: int, rule: Rule) -> dict[str, Check]:
+        checks = {}
+        for name, setting in self.settings.items():
+            zones = set(setting.layout.zone_names)
+            if name in (rule.views or [name]) and zones.intersection(rule.zones or zones):
+                try:
+                    checks[name] = Check(rule, self.recipe, setting)
+                except InputError as error:
+                    where = f', in view "{name}"' if len(self.settings) > 1 else ""
+                    raise InputError(f'rule {number} "{rule.title}"{where}: {error}') from error
+        return checks
 
-@dataclass(frozen=True)
-class _Check:
-    rule: Rule
-    review_score: float
-    reject_score: float
-    pixel_mm: float | None
-
-    @classmethod
-    def of(cls, rule: Rule, card: Card, pixel_mm: float | None) -> Self:
-        # A score that is written down moves the card's other one out of its way.
-        reject = rule.reject_score or max(card.reject_score, rule.review_score or 0)
-        return cls(rule, rule.review_score or min(card.review_score, reject), reject, pixel_mm)
-
-    def counted(self, indications: Indications) -> BoolArray:
-        named = (indications.names[:, None] == np.array(self.rule.classes)).any(axis=1)
-        marks: BoolArray = named & (indications.scores >= self.review_score)
-        return marks
-
-    def reasons(self, indications: Indications) -> list[Reason]:
+    def _reasons(self, possible: list[_Picked]) -> list[Reason]:
         """Reject if the sure indications break the rule; review if it takes the doubtful too."""
-        if self.rule.ignore or not len(possible := indications[self.counted(indications)]):
+        if not (doubted := list(self._breaches(possible, Outcome.REJECT))):
             return []
-        sure = possible[possible.scores >= self.reject_score]
-        rejects = list(self._breaches(sure, Outcome.REJECT, self.reject_score))
-        return rejects or list(self._breaches(possible, Outcome.REVIEW, self.review_score))
+        sure = [(c, f, which[f.scores[which] >= c.reject_score]) for c, f, which in possible]
+        if all(len(a[2]) == len(b[2]) for a, b in zip(sure, possible, strict=True)):
+            return doubted
+        certain = list(self._breaches(sure, Outcome.REJECT))
+        rejects = [reason for reason in certain if reason.outcome is Outcome.REJECT]
+        return rejects or list(self._breaches(possible, Outcome.REVIEW))
 
-    def _breaches(self, found: Indications, outcome: Outcome, score: float) -> Iterator[Reason]:
-        rule, count = self.rule, len(found)
-        name = rule.name or ", ".join(rule.classes)
+    def _breaches(self, picked: list[_Picked], worst: Outcome) -> Iterator[Reason]:
+        if not picked[0][0].limits:
+            yield from self._forbidden(picked, worst)
+        pools = defaultdict[Measure, list[_Read]](list)
+        for check, findings, which in picked:
+            for reading in Measuring(check, findings, which).readings():
+                if reading.pooled:
+                    pools[reading.measure].append((check, findings, reading))
+                else:
+                    yield from self._reason([(check, findings, reading)], worst)
+        for pool in pools.values():
+            yield from self._reason(pool, worst)
 
-        def reason(cause: Cause, text: str, measured: float, limit: float) -> Reason:
-            return Reason(cause, f"{name}: {text}", outcome, name, measured, limit)
+    def _forbidden(self, picked: list[_Picked], outcome: Outcome) -> Iterator[Reason]:
+        for check, findings, which in picked:
+            focus = findings.scene.focus
+            if len(which := which if focus is None else which[focus[which]]):
+                best = float(findings.scores[which].max())
+                limit = check.reject_score if outcome is Outcome.REJECT else check.review_score
+                text = (
+                    f"{len(which)} found, none allowed (score {best:.2f}, {outcome} from {limit:g})"
+                )
+                numbers = tuple((which + findings.first_number).tolist())
+                rule = check.rule
+                breach = Breach(
+                    rule.title, rule.clause, best, limit, "score", numbers, findings.scene.view
+                )
+                yield Reason(Cause.FORBIDDEN, self._told(breach, text), outcome, breach)
 
-        if not count:
+    def _reason(self, pool: list[_Read], worst: Outcome) -> Iterator[Reason]:
+        """Where views differ in scale or wall, each uses up its own share of the limit."""
+        check, findings, first = pool[0]
+        measure, limit = first.measure, first.limit
+        value = sum(r.value * (limit.px / r.limit.px if limit.px else 1) for _, _, r in pool)
+        if (outcome := grade(check, measure, value, limit.px)) is Outcome.ACCEPT:
             return
-        doubt = ", counting doubtful indications" if outcome is Outcome.REVIEW else ""
-        if rule.max_size is None and rule.max_count is None:
-            best = float(found.scores.max())
-            text = f"{count} found, none allowed (score {best:.2f}, {outcome} from {score:g})"
-            yield reason(Cause.FORBIDDEN, text, best, score)
-        unit, pixel = _unit(rule, self.pixel_mm)
-        if (limit := rule.max_size) and (size := pixel * float(found.lengths_px.max())) > limit:
-            text = f"length {size:.2f} {unit} is over the limit of {limit:g} {unit}{doubt}"
-            yield reason(Cause.TOO_LARGE, text, size, limit)
-        if rule.max_count is not None and count > rule.max_count:
-            text = f"count {count} is over the limit of {rule.max_count}{doubt}"
-            yield reason(Cause.TOO_MANY, text, count, rule.max_count)
-
-
-def _unit(rule: Rule, pixel_mm: float | None) -> tuple[str, float]:
-    """Name the unit of a rule's size, and give a pixel in it."""
-    return ("mm", pixel_mm) if rule.max_size_mm and pixel_mm else ("px", 1)
-
-
-def _check_sizes(recipe: Recipe, card: Card, pixel_mm: float | None) -> None:
-    resolves_px = card.resolves_px(pixel_mm)
-    for number, rule in enumerate(recipe.rules, start=1):
-        if rule.max_size_mm and not pixel_mm:
-            raise InputError(
-                f"rule {number} is in millimetres, but the size of a pixel is not known; "
-                "give --pixel-mm, or pixel_mm in the cell's file"
-            )
-        unit, pixel = _unit(rule, pixel_mm)
-        if rule.max_size and rule.max_size < (least := round(resolves_px * pixel, 3)):
-            raise InputError(
-                f"rule {number} limits size to {rule.max_size:g} {unit}, but at this scale the "
-                f"model resolves flaws only from {least:g} {unit}, so a larger one could pass "
-                "unseen; raise the limit, or use finer pixels and a model trained for them"
-            )
-
-
-def _check_classes(recipe: Recipe, card: Card) -> None:
-    ignored = {name for rule in recipe.rules if rule.ignore for name in rule.classes}
-    for number, rule in enumerate(recipe.rules, start=1):
-        for name in rule.classes:
-            if name not in card.classes:
-                known = ", ".join(card.classes)
-                raise InputError(f'rule {number} names class "{name}", but the model has {known}')
-            if name in ignored and not rule.ignore:
-                raise InputError(f'rule {number} limits class "{name}", which another ignores')
-    named = {name for rule in recipe.rules for name in rule.classes}
-    if omitted := [name for name in card.classes if name not in named]:
-        raise InputError(
-            f"no rule covers the model's {', '.join(omitted)}; add one, if only with ignore = true"
+        numbers = np.concatenate([r.members + f.first_number for _, f, r in pool]).tolist()
+        breach = Breach(
+            check.rule.title,
+            check.rule.clause,
+            value * limit.per_px,
+            limit.px * limit.per_px,
+            limit.unit,
+            tuple(numbers),
+            findings.scene.view if len({f.scene.view for _, f, _ in pool}) == 1 else None,
+            first.region,
         )
+        side = "under" if measure.startswith("min") else "over"
+        text = (
+            f"{measure.words} {_figure(breach.measured, breach.unit)}{_extent(check, first)} is "
+            f"{side if outcome is Outcome.REJECT else 'close to'} the limit of "
+            f"{_figure(breach.limit, breach.unit)}"
+        )
+        if worst is Outcome.REVIEW:
+            text, outcome = f"{text}, counting doubtful indications", worst
+        yield Reason(
+            _CAUSES.get(measure, Cause.TOO_LARGE), self._told(breach, text), outcome, breach
+        )
+
+    def _told(self, breach: Breach, text: str) -> str:
+        clause = f" ({breach.clause})" if breach.clause else ""
+        view = f' in view "{breach.view}"' if breach.view and len(self.settings) > 1 else ""
+        named = ", ".join(map(str, breach.indications[:_NAMED_IN_A_MESSAGE]))
+        more = len(breach.indications) - _NAMED_IN_A_MESSAGE
+        listed = f"no. {named}" + (f" and {more} more" if more > 0 else "")
+        return f"{breach.rule}{clause}: {text}; {listed}{view}"
+
+
+def _figure(value: float, unit: str) -> str:
+    return (
+        f"{value:.{3 if unit.startswith('in') else 2}f}".rstrip("0").rstrip(".")
+        + f" {unit}".rstrip()
+    )
+
+
+def _extent(check: Check, reading: Reading) -> str:
+    if not reading.region or reading.measure in (Measure.SPAN, Measure.SPACING):
+        return ""
+    if window := check.within or check.square:
+        size = _figure(window.px * window.per_px, window.unit)
+        return f" in {size}" if check.within else f" in a square of {size}"
+    return " in a group"

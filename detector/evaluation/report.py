@@ -116,5 +116,6 @@ def _close_up(
     called = frame.found[frame.found.scores >= threshold]
     moved = replace(called, xyxy=((called.xyxy - np.tile(corner, 2)) * scale).astype(np.float32))
     in_view = (moved.xyxy[:, 2:] > 0).all(axis=1) & (moved.xyxy[:, :2] < span * scale).all(axis=1)
-    draw_indications(picture, moved[in_view])
+    labelled = [(f"{one.name} {one.score:.2f}", one.outline.points_xy) for one in moved[in_view]]
+    draw_indications(picture, labelled)
     return cv2.imencode(".jpg", picture)[1].tobytes()

@@ -44,6 +44,11 @@ def expand(paths: Sequence[Path]) -> list[Path]:
     return [file for path in paths for file in (require_images(path) if path.is_dir() else [path])]
 
 
+def in_order_of_number(paths: Sequence[Path]) -> list[Path]:
+    """Sort a film's frames, so that 10 follows 9."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
 def is_dicom(path: Path) -> bool:
     """Whether a file has DICOM's mark, which follows a preamble of any content."""
     with path.open("rb") as file:

@@ -1,11 +1,17 @@
 """The sizes of frame that can be inspected."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from detector.errors import InspectionError
 
 MIN_SIDE = 32
 MAX_SIDE = 32_768
 MAX_PIXELS = 8192 * 8192
 MAX_PAGES = 10_000
+
+Side = Annotated[int, Field(ge=MIN_SIDE, le=MAX_SIDE)]
 
 
 def check_size(height: int, width: int, pages: int = 1) -> None:

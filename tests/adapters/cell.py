@@ -42,7 +42,7 @@ class Cell:
 
     async def send_part(self, part_id, *frames):
         """Trigger each view and send its frame, or lose it if it is None. Returns the passage."""
-        plc, views = self.rig.plc, self.settings.views
+        plc, views = self.rig.plc, self.settings.views or ["main"]
         await eventually(lambda: plc.ready)
         for number, (view, pixels) in enumerate(
             zip(views, frames or [SOUND] * len(views), strict=True), 1
@@ -86,7 +86,7 @@ async def running_agent(rig, folder, **overrides):
     with open_cell(settings, folder, finished.append) as pipeline:
         running = asyncio.create_task(pipeline.run())
         try:
-            engine = pipeline._inference.detector.engine
+            engine = pipeline._stations[0].detector.engine
             yield Cell(rig, pipeline, engine, settings, url, finished)
         finally:
             pipeline.stop()

@@ -4,6 +4,8 @@ import uuid
 import psycopg
 import pytest
 
+from tests.adapters.camera import World, build_producer
+from tests.conftest import SOUND
 from tests.servers import LibModbus, build_libmodbus_server, free_port, running_postgres
 
 
@@ -44,3 +46,15 @@ def postgres_url(postgres):
     with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return postgres.url(name)
+
+
+@pytest.fixture(scope="session")
+def producer(tmp_path_factory):
+    return build_producer(tmp_path_factory.mktemp("gentl"))
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEST_CAMERA", str(tmp_path / "world"))
+    (world := World.create(tmp_path / "world")).show(SOUND)
+    return world

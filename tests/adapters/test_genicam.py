@@ -27,25 +27,13 @@ from agent.frames import Frame, Gap
 from agent.verdicts import Cause
 from detector.correction.calibration import Calibration, Technique
 from detector.errors import InputError, InspectionError
-from tests.adapters.camera import World, build_producer, packed
+from tests.adapters.camera import packed
 from tests.adapters.cell import eventually, running_cell
 from tests.cli.conftest import PROGRAM
 from tests.conftest import POROUS, SOUND, band
 
 VIKY = Path(importlib.util.find_spec("genicam").origin).with_name("viky.cti")
 BY_NAME = {form.name: form for form in FORMATS.values()}
-
-
-@pytest.fixture(scope="session")
-def producer(tmp_path_factory):
-    return build_producer(tmp_path_factory.mktemp("gentl"))
-
-
-@pytest.fixture
-def world(tmp_path, monkeypatch):
-    monkeypatch.setenv("TEST_CAMERA", str(tmp_path / "world"))
-    (world := World.create(tmp_path / "world")).show(SOUND)
-    return world
 
 
 def running_free(producer, **keys):

@@ -17,6 +17,7 @@ from adapters.sim.rig import simulated_rig
 from adapters.store.log import SqlLog
 from agent.verdicts import Cause
 from detector.errors import InputError
+from detector.models.model import Model
 from tests.adapters.cell import eventually, query, running_agent, running_cell
 from tests.conftest import POROUS, SOUND, band
 
@@ -304,3 +305,49 @@ async def test_view_of_several_frames_needs_them_all(tmp_path):
                 await cell.rig.feed.send(part, SOUND, index=index, last=index == 2)
         await eventually(lambda: len(cell.finished) == 3)
     assert [row.verdict for row in cell.records()] == ["accept", "fault", "fault"]
+
+
+def write_recipes(folder):
+    """Recipe 1 forbids pores in one view. Recipe 2 tolerates them, and has a view of a casting."""
+    rule = '[[rules]]\nviews = ["{}"]\nclasses = {}\n{}\n'.format
+    weld, casting = (list(Model.load(name).card.classes) for name in ("weld", "casting"))
+    (folder / "1.toml").write_text('name = "strict"\n[views.top]\n' + rule("top", weld, ""))
+    (folder / "2.toml").write_text(
+        'name = "lax"\nnumber = 2\n[views.top]\n[views.hub]\nmodel = "casting"\n'
+        + rule("top", weld, "max_count = 5")
+        + rule("hub", casting, "max_count = 5")
+    )
+    return {"recipe": ["1.toml", "2.toml"]}
+
+
+async def test_plc_changes_the_recipe_between_parts_and_never_within_one(tmp_path):
+    async with running_cell(tmp_path, **write_recipes(tmp_path)) as cell:
+        plc, feed = cell.rig.plc, cell.rig.feed
+
+        async def choose(number):
+            plc.outputs = plc.outputs._replace(recipe=number)
+            await eventually(lambda: plc.ready and plc.inputs.recipe == number)
+
+        await choose(1)
+        in_flight = await plc.start_part("A")
+        await choose(2)
+        lax = await plc.start_part("B", 1, Command.VIEW)
+        await plc.trigger("B", 2, Command.LAST_VIEW)
+        for part, view in (("A", "top"), ("B", "top"), ("B", "hub")):
+            await feed.send(part, POROUS, view=view)
+        mixed = await plc.start_part("C", 1, Command.VIEW)
+        await choose(1)
+        await plc.trigger("C", 1, Command.LAST_VIEW)
+        assert ((await in_flight).verdict, (await lax).gate) == (VerdictCode.REJECT, Gate.PASS)
+        assert (await mixed).verdict is VerdictCode.FAULT
+    assert cell.record_of("A").fingerprint != cell.record_of("B").fingerprint
+    found = query(cell.url, "SELECT DISTINCT view, class FROM indications ORDER BY view")
+    assert found == [("hub", "gas_hole"), ("top", "porosity")]
+
+
+async def test_feed_names_the_recipe_and_a_part_without_one_faults(tmp_path):
+    async with running_cell(tmp_path, plc=None, **write_recipes(tmp_path)) as cell:
+        for part, recipe in {"A": "strict", "B": 1, "C": None, "D": 7}.items():
+            await cell.rig.feed.send(part, SOUND, recipe=recipe)
+        await eventually(lambda: len(cell.finished) == 4)
+    assert [cell.record_of(part).verdict for part in "ABCD"] == ["accept"] * 2 + ["fault"] * 2

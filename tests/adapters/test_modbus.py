@@ -36,8 +36,8 @@ async def writes_applied(server):
 def test_blocks_are_laid_out_as_the_manual_says():
     inward = to_words(FromPlc(1, 2, 3, 4, 5, 6, 7, 8, b"ABC", 9))
     assert inward == [1, 2, 3, 4, 5, 6, 7, 8, *[0] * 7, 0x4142, 0x4300, *[0] * 14, 9]
-    outward = ToPlc(*range(1, 13), b"x" * 32, 1)
-    assert to_words(outward) == [*range(1, 13), 0, 0, 0, *[0x7878] * 16, 1]
+    outward = ToPlc(*range(1, 14), b"x" * 32, 1)
+    assert to_words(outward) == [*range(1, 14), 0, 0, *[0x7878] * 16, 1]
     assert from_words(ToPlc, to_words(outward)) == outward
 
 

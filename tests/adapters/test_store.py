@@ -15,7 +15,18 @@ from adapters.store.log import SqlLog
 from adapters.store.schema import metadata
 from agent.fingerprint import Fingerprint
 from agent.ports import LogError
-from agent.verdicts import Cause, Event, EventKind, FrameResult, Mode, Outcome, Reason, Verdict
+from agent.scenes import Scene
+from agent.verdicts import (
+    Breach,
+    Cause,
+    Event,
+    EventKind,
+    FrameResult,
+    Mode,
+    Outcome,
+    Reason,
+    Verdict,
+)
 from detector.errors import InputError
 from detector.indications import Indications
 from tests.adapters.cell import query
@@ -25,9 +36,11 @@ FINGERPRINT = Fingerprint(json.dumps({"model": "test"}))
 
 def rejected(part_id):
     pore = Indications(np.array(["porosity"]), np.float32([0.75]), np.float32([[1, 2, 21, 4]]))
-    view = FrameResult("hub", 2**62, "a.tif", (), pore, (480, 640), 0.5, 4.0)
-    reason = Reason(Cause.TOO_LARGE, "too large", Outcome.REJECT, "4.2", 20, 12)
-    return Verdict(part_id, (reason,), 0, (view,), trigger=3, latency_ms=5.0)
+    scene = Scene("hub", pore, zones=np.array([[True, False]]), zone_names=["bore", "elsewhere"])
+    frame = FrameResult("hub", 2**62, "a.tif", (), scene, None, (480, 640), 0.5, 4.0)
+    breach = Breach("pores", "4.2", 20, 12, "px", (1,), "hub", ((0, 0), (9, 9)))
+    reason = Reason(Cause.TOO_LARGE, "too large", Outcome.REJECT, breach)
+    return Verdict(part_id, (reason,), 0, (frame,), (scene,), trigger=3, latency_ms=5.0)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -70,8 +83,36 @@ def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url
     corners = "[[1.0, 2.0], [21.0, 2.0], [21.0, 4.0], [1.0, 4.0]]"
     details = {
         "frames": ("hub", 2**62, "a.tif", 640, 480, 0.5, 4.0, 0, None),
-        "indications": ("hub", "porosity", 0.75, 1, 2, 21, 4, 20.1, 2, 40, 0, corners, 0),
-        "reasons": ("reject", "too_large", "too large", "4.2", 20, 12),
+        "indications": (
+            "hub",
+            "porosity",
+            0.75,
+            1,
+            2,
+            21,
+            4,
+            20.1,
+            2,
+            40,
+            0,
+            corners,
+            0,
+            None,
+            None,
+            '["bore"]',
+        ),
+        "reasons": (
+            "reject",
+            "too_large",
+            "too large",
+            "pores",
+            20,
+            12,
+            "4.2",
+            "px",
+            "[1]",
+            "[[0, 0], [9, 9]]",
+        ),
     }
     for table, values in details.items():
         assert query(url, f"SELECT * FROM {table}") == [(verdict.id, 1, *values)]

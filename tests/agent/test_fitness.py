@@ -3,16 +3,22 @@ import numpy as np
 import pytest
 
 from agent.conditioning import Radiograph
-from agent.fitness.gates import unfitness
+from agent.fitness.area import Area
+from agent.fitness.blank import blankness
+from agent.rules.view import View
+from agent.scenes import Pose
 from agent.verdicts import Cause
+from agent.views.layout import Layout
 from detector.correction.bad_pixels import BadPixels
 from detector.images.folders import find_images
 from detector.images.reader import read_image
 from tests.conftest import SOUND
 
 
-def cause(pixels, **more):
-    reason = unfitness(Radiograph(None, pixels, 0, **more), condemned=False)
+def cause(pixels, view=(), pose=(), **more):
+    frame, view = Radiograph(None, pixels, 0, **more), View(**dict(view))
+    faults = Area(frame, view, Layout(view), Pose(*pose)).faults(np.empty((0, 4)))
+    reason = blankness(frame) or next(faults, None)
     return reason and reason.cause
 
 
@@ -84,3 +90,48 @@ def test_real_frame_that_is_blank_in_part_is_unfit(real_data, patch, value, form
         pixels = read_image(find_images(real_data / "pipe-welds" / clip)[0]).pixels
         pixels[patch] = value
         assert cause(cv2.imdecode(cv2.imencode(form, pixels)[1], 0)) is Cause.NO_DATA
+
+
+def zoned(**keys):
+    return {
+        "frame_shape": SOUND.shape,
+        "zones": {"weld": [[9, 70], [300, 70], [300, 180], [9, 180]]},
+    } | keys
+
+
+@pytest.mark.parametrize(("value", "expected"), [(65535, Cause.BURNT_OUT), (0, Cause.NO_DATA)])
+def test_small_flat_patch_matters_only_inside_a_zone(value, expected):
+    inside, outside = (cv2.circle(SOUND.copy(), (99, y), 5, value, cv2.FILLED) for y in (120, 30))
+    assert [cause(pixels, zoned()) for pixels in (inside, outside)] == [expected, None]
+
+
+def test_area_without_data_is_excused_where_it_is_ignored():
+    (pixels := SOUND.copy())[:, 260:] = 0
+    view = {
+        "frame_shape": SOUND.shape,
+        "ignore": {"mask": [[258, 0], [320, 0], [320, 256], [258, 256]]},
+    }
+    assert (cause(pixels), cause(pixels, view), cause(pixels, zoned())) == (
+        Cause.NO_DATA,
+        None,
+        Cause.NO_DATA,
+    )
+
+
+def test_bad_cluster_matters_only_in_a_zone_and_if_the_recipe_says():
+    def bad(y):
+        (mask := np.zeros(SOUND.shape, bool))[y : y + 2, 50:53] = mask[:, 200] = True
+        return BadPixels(mask)
+
+    assert cause(SOUND, zoned(max_bad_cluster=5), bad=bad(100)) is Cause.BAD_CLUSTER
+    for keys, y in (({"max_bad_cluster": 6}, 100), ({"max_bad_cluster": 0}, 20), ({}, 100)):
+        assert cause(SOUND, zoned(**keys), bad=bad(y)) is None
+
+
+@pytest.mark.parametrize(("least", "expected"), [(1150, None), (1250, Cause.TOO_NOISY)])
+def test_signal_to_noise_ratio_is_the_zones_own(least, expected):
+    assert cause(SOUND, zoned(min_snr=least)) is expected
+
+
+def test_zone_that_a_shifted_part_takes_out_of_the_frame_is_not_covered():
+    assert [cause(SOUND, zoned(), (0, x, 0)) for x in (8, 14)] == [None, Cause.NOT_COVERED]

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,24 +13,27 @@ from hypothesis import strategies as st
 from agent.conditioning import Radiograph
 from agent.frames import Address, Gap, Trigger
 from agent.parts import REUSE_AFTER_S, Parts
+from agent.procedure import Procedure
 from agent.sequence import SequenceCheck
+from agent.takes import Stills
 from agent.verdicts import Cause, EventKind, FrameResult, Outcome, Reason, Verdict
-from detector.indications import Indications
+from tests.agent.rulebook import scene_of
 
 PIXELS = np.zeros((1, 1), np.uint8)
-FLAW = Indications(np.array(["crack"]), np.ones(1, np.float32), np.zeros((1, 4), np.float32))
+FLAW = scene_of([("crack", 1, [(0, 0)])])
 DEADLINE = 100
 
 
 class Bench:
     def __init__(self, views=("hub", "rim"), *, triggered=True, deadline_s=1.0):
         self.entries, self.now, self.numbers = [], 0.0, itertools.count(1)
+        crack = Reason(Cause.FORBIDDEN, "crack", Outcome.REJECT)
+        stations = dict.fromkeys(views, SimpleNamespace(new_take=Stills))
+        procedure = Procedure(
+            1, "test", stations, lambda scenes: [crack for s in scenes if s.indications], None
+        )
         self.parts = Parts(
-            views,
-            deadline_s=deadline_s,
-            triggered=triggered,
-            judge=lambda found: [Reason(Cause.FORBIDDEN, "crack", Outcome.REJECT)] * len(found),
-            emit=self.entries.append,
+            [procedure], deadline_s=deadline_s, triggered=triggered, emit=self.entries.append
         )
 
     @property
@@ -46,9 +50,7 @@ class Bench:
     def frame(self, part, view, *, flawed=False):
         frame = Radiograph(Address(part, view, next(self.numbers)), PIXELS, self.now)
         if ticket := self.parts.frame(frame, self.now):
-            result = FrameResult(
-                ticket.view, 0, None, indications=FLAW if flawed else Indications()
-            )
+            result = FrameResult(ticket.view, 0, None, scene=FLAW if flawed else None)
             self.parts.inspected(ticket, result, self.now)
 
     def whole(self, part):
@@ -109,7 +111,7 @@ def test_one_verdict_a_part_and_accept_only_if_every_view_was_inspected_in_time(
 
     def finish(ticket, fate):
         fault = (Reason(Cause.INFERENCE_FAILED, ""),) * (fate.content == "failed")
-        found = FLAW if fate.content == "flawed" else Indications()
+        found = FLAW if fate.content == "flawed" else None
         bench.parts.inspected(ticket, FrameResult(ticket.view, 0, None, fault, found), bench.now)
 
     expected = {}

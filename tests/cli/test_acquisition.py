@@ -115,7 +115,10 @@ def test_calibration_shows_a_pore_that_the_panel_hides_and_is_in_the_fingerprint
     url = f"sqlite:///{tmp_path}/data/flawgate.db"
     assert query(url, "SELECT verdict FROM verdicts ORDER BY part_id") == [("reject",), ("accept",)]
     [(setup,)] = query(url, "SELECT setup FROM fingerprints")
-    assert json.loads(setup)["sources"][0]["calibration"]["sha256"] == report["sha256"]
+    assert (
+        json.loads(setup)["views"]["main"]["sources"][0]["calibration"]["sha256"]
+        == report["sha256"]
+    )
     refused = flawgate("inspect", "raw", "--calibration", "panel.cal", "--pixel-mm", 0.2, status=2)
     assert "remove the wrong one" in refused.stderr
 

@@ -31,6 +31,7 @@ def test_inspect_reports_in_order_and_exits_with_the_worst(flawgate, images, tmp
         "file": "images/a-sound.tif",
         "verdict": "accept",
         "reasons": [],
+        "breaches": [],
         "indications": [],
     }
     assert (porous["verdict"], porous["indications"][0]["class"]) == ("reject", "porosity")

@@ -2,24 +2,27 @@ from pathlib import Path
 
 import pytest
 
-from adapters.cli.inspector import load_judge
+from adapters.cli.cell import load_recipes
+from adapters.cli.channels import Inlet
+from adapters.cli.criteria import load_criteria
 from adapters.cli.settings import load_settings
 from agent.rules.recipe import Recipe
 from detector.errors import InputError
-from detector.models.model import Model
 
 CONFIG = Path(__file__).parents[2] / "config"
 CELL = (CONFIG / "zeromq-modbus.toml").read_text()
 RECIPE = (CONFIG / "recipes/small-pores-allowed.toml").read_text()
 
 
+def recipes_of(path):
+    cell = load_settings(path)
+    inlets = [Inlet(one, CONFIG, cell.polarity, cell.pixel_mm) for one in cell.source]
+    return load_recipes(cell, CONFIG, inlets)
+
+
 @pytest.mark.parametrize("path", sorted(CONFIG.glob("*.toml")), ids=lambda path: path.name)
 def test_example_cell_loads_with_its_model_and_recipe(path):
-    settings = load_settings(path)
-    judge = load_judge(
-        Model.load(settings.model), settings.recipe and CONFIG / settings.recipe, settings.pixel_mm
-    )
-    assert judge.recipe.rules
+    assert all(criteria.judge.recipe.rules for criteria in recipes_of(path))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +37,6 @@ def test_example_cell_loads_with_its_model_and_recipe(path):
         ("write_to = 100", "write_to = 20", "plc: read_from and write_to overlap"),
         ('"tcp://127.0.0.1:5555"', '"127.0.0.1:5555"', "source.*address"),
         ('"zeromq"', '"camera"', "source.*'folder', 'zeromq'"),
-        ('"zeromq"\naddress', '"folder"\npath', "views: a folder source gives one view"),
         ('"side"', '"top"', "views: a name stands twice"),
         ('"production"', "production", r"not valid TOML.*line 6"),
     ],
@@ -43,6 +45,34 @@ def test_wrong_setting_names_the_file_and_the_key(tmp_path, old, new, message):
     (path := tmp_path / "cell.toml").write_text(CELL.replace(old, new))
     with pytest.raises(InputError, match=f"cell.toml: .*{message}"):
         load_settings(path)
+
+
+CAMERA = '[[source]]\ntype = "genicam"\nproducer = "a.cti"\nname = "{}"\n{}\n'.format
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('views = ["a", "b"]\nsource = {type = "folder", path = "."}', "a folder gives one view"),
+        (f'views = ["a", "b"]\n{CAMERA("x", "")}', "without a PLC, a camera gives one view"),
+        (CAMERA("x", 'views = ["top"]'), "no source of the cell takes it"),
+        (CAMERA("x", "") + CAMERA("x", ""), "a name of its own"),
+        (CAMERA("x", 'trigger = "hardware"'), "and line go together"),
+        (f'recipe = ["a", "b"]\n{CAMERA("x", "")}', "can choose among several"),
+        (
+            'deadline_ms = 900\nplc = {type = "modbus", host = "h"}\n'
+            + CAMERA("x", "")
+            + CAMERA("y", ""),
+            "a camera and another source",
+        ),
+    ],
+)
+def test_cell_that_cannot_prove_whose_frame_it_has_is_refused(tmp_path, keys, message):
+    (path := tmp_path / "cell.toml").write_text(
+        f'polarity = "voids-bright"\nmodel = "weld"\n{keys}'
+    )
+    with pytest.raises(InputError, match=message):
+        recipes_of(path)
 
 
 def test_folder_may_not_drive_a_gate(tmp_path):
@@ -78,11 +108,11 @@ def test_file_saved_by_notepad_is_the_same_recipe_or_says_why_not(tmp_path):
         ("max_count = 3", 'ignore = "no"', r"rules\[2\].ignore"),
         ("max_count = 3", "ignore = true", r"rules\[2\]: a rule that ignores"),
         ("max_count = 3", "reject_score = 50", r"rules\[2\].reject_score"),
-        ("max_size_px = 16", "max_size_px = nan", r"rules\[2\].max_size_px"),
+        ('"16 px"', '"nan px"', r"rules\[2\].max_length"),
         ('"crack", ', "", "no rule covers the model's crack"),
     ],
 )
 def test_wrong_recipe_names_the_file_and_the_rule(tmp_path, weld, old, new, message):
     (path := tmp_path / "r.toml").write_text(RECIPE.replace(old, new))
     with pytest.raises(InputError, match=f"r.toml.*{message}"):
-        load_judge(weld, path, None)
+        load_criteria(path, weld)

@@ -130,7 +130,9 @@ def foreign(tmp_path):
             output0 = Concat <axis = 1> (box, score)
         }""")
     onnx.save(graph, tmp_path / "theirs.onnx")
-    cv2.imwrite(tmp_path / "a.png", np.full((128, 256), 204, np.uint8))
+    cv2.imwrite(
+        tmp_path / "a.png", np.uint8(np.where(abs(np.indices((128, 256))[0] - 64) < 50, 204, 99))
+    )
     return tmp_path / "theirs.toml"
 
 
@@ -144,7 +146,7 @@ def test_onnx_model_from_elsewhere_runs_with_a_short_card(flawgate, foreign):
 
 def test_frame_that_is_shrunk_too_far_for_the_recipe_is_a_fault(flawgate, foreign, tmp_path):
     foreign.write_text('classes = ["pore", "crack"]\nlayout = "yolov8"')
-    rule = '{classes = ["pore", "crack"], max_size_px = 6}'
+    rule = '{classes = ["pore", "crack"], max_length = "6 px"}'
     (tmp_path / "r.toml").write_text(f'name = "r"\nrules = [{rule}]')
     result = flawgate("inspect", "a.png", "--model", "theirs.onnx", "--recipe", "r.toml", status=2)
     assert "resolves only 8.0 px" in result.stdout

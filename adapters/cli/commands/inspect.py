@@ -1,5 +1,6 @@
 """`flawgate inspect`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,9 @@ def inspect(
     paths: Annotated[list[Path], Argument(help="Images, or folders of them.")],
     model: ModelOption = "weld",
     recipe: RecipeOption = None,
+    view: Annotated[
+        str | None, Option(help="The view that the images show, if the recipe has several.")
+    ] = None,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
     pixel_mm: PixelOption = None,
     calibration: CalibrationOption = None,
@@ -41,20 +45,30 @@ def inspect(
 ) -> None:
     """Judge images, one part each, with the same code as the line.
 
+    If the recipe's weld moves, each path is one film: a folder of frames, or a file of pages.
     Exits with 0 if all are accepted, 1 for a reject or review, and 2 for a fault.
 
     Example: flawgate inspect radiographs/ --overlays overlays/
     """
     from adapters.cli.channels import load_calibration, scale_of
+    from adapters.cli.criteria import load_criteria
     from adapters.cli.desk import Desk
-    from adapters.cli.inspector import load_judge, open_inference
+    from adapters.cli.procedures import Procedures
     from agent.conditioning import Conditioner
-    from detector.images.folders import expand
+    from detector.errors import InputError
     from detector.models.model import Model
 
-    desk = Desk(expand(paths), overlays, as_json=as_json)
-    loaded = Model.load(model)
     calibrated = load_calibration(calibration, polarity)
-    judge = load_judge(loaded, recipe, scale_of(pixel_mm, calibrated))
-    inference = open_inference(loaded, judge, device, polarity, min_score)
-    raise Exit(desk.judge(inference, lambda: Conditioner(polarity, calibrated)))
+    criteria = load_criteria(recipe, Model.load(model), lambda *_: scale_of(pixel_mm, calibrated))
+    views = criteria.judge.settings
+    if (view := view or (next(iter(views)) if len(views) == 1 else "")) not in views:
+        raise InputError(
+            f"{criteria.source}: say with --view which of {', '.join(views)} these show"
+        )
+    conditioner = partial(Conditioner, polarity, calibrated)
+    desk = Desk(paths, conditioner, films=bool(views[view].view.travel))
+    procedure = Procedures(device, polarity, min_score).open(criteria, {view: [conditioner()]})
+    status = desk.judge(procedure, as_json=as_json)
+    if overlays:
+        desk.draw(overlays, views[view].layout)
+    raise Exit(status)

@@ -19,25 +19,16 @@ def run(config: Annotated[Path, Argument(help="The cell's settings, in TOML.")])
     from adapters.cli.printing import as_line, as_tally
     from adapters.cli.settings import load_settings
     from adapters.cli.stopping import run_until_signal
-    from agent.verdicts import Mode, Outcome, Verdict
-    from detector.errors import InputError
-    from detector.models.model import Model
+    from agent.verdicts import Outcome, Verdict
 
     logger = logging.getLogger(__name__)
     outcomes = Counter[Outcome]()
 
     def note(verdict: Verdict) -> None:
-        outcomes[verdict.outcome] += 1
+        outcomes[verdict.outcome] += not verdict.section
         logger.info("%s", as_line(verdict))
 
     settings = load_settings(config)
-    if (
-        settings.mode is Mode.PRODUCTION
-        and Model.load(settings.model, config.parent).card.is_undertrained
-    ):
-        raise InputError(
-            f"{config}: model: it misses most of its own training flaws; train it longer"
-        )
     with open_cell(settings, config.parent, note) as pipeline:
         logger.info('cell "%s" starts in %s mode', settings.name, settings.mode)
         asyncio.run(run_until_signal(pipeline))

@@ -1,6 +1,7 @@
 """A GenICam camera as a source."""
 
 import logging
+import math
 import secrets
 import threading
 import time
@@ -29,6 +30,8 @@ class _Take:
     number: int
     exposure: Exposure | None
     """None while the camera runs by itself."""
+    filming: bool = False
+    """All its frames are one view, which goes on until it is told to end."""
     index: int = 0
     expected_id: int | None = None
 
@@ -38,15 +41,18 @@ class GenICamSource:
 
     live = True
 
-    def __init__(self, settings: GenICamSettings, average: int = 1, *, asked: bool) -> None:
-        """A view has `average` frames. Unless it is `asked` for them, each such set is a part."""
+    def __init__(
+        self, settings: GenICamSettings, average: int = 1, *, asked: bool, films: bool = False
+    ) -> None:
+        """A view has `average` frames. Unless it is `asked`, each is a part, or it `films` one."""
         check_installation(settings)
         self._settings, self._average, self._asked = settings, average, asked
+        self._films, self._ending = films, 0
         self._name = settings.name or "camera"
         self._orders: deque[tuple[int, Exposure]] = deque()
         self._ordered = self._armed = 0
         self._take: _Take | None = None
-        self._run = ""
+        self._run = self._asked_for = ""
         self._has_worked = self.connected = False
 
     @property
@@ -54,8 +60,12 @@ class GenICamSource:
         return self._armed >= self._ordered or not self.connected
 
     def expose(self, exposure: Exposure) -> None:
-        self._ordered += 1
+        self._ordered, self._asked_for = self._ordered + 1, exposure.part_id
         self._orders.append((self._ordered, exposure))
+
+    def finish(self, part_id: str) -> None:
+        if self._asked_for == part_id:
+            self._ending = self._ordered
 
     def stream(self, stop: threading.Event) -> Iterator[Frame | Gap]:
         outage = None
@@ -87,8 +97,10 @@ class GenICamSource:
                 case Shot() as shot if self._take and shot.order == self._take.number:
                     self._has_worked = True
                     yield from self._deliver(self._take, shot)
+                    if not self._take:
+                        camera.order(Order(shot.order, frames=0))
             take = self._take
-            if take and take.exposure and time.monotonic() > take.exposure.until:
+            if take and take.exposure and time.monotonic() > (take.exposure.until or math.inf):
                 self._take = None  # the part has faulted by now
                 camera.order(Order(take.number, frames=0))
 
@@ -99,15 +111,15 @@ class GenICamSource:
         self._settings = self._settings.model_copy(update={"device": device})
         self._run, self.connected = secrets.token_hex(3), True
         if not self._asked:
-            self._take = _Take(0, None)
+            self._take = _Take(0, None, self._films)
             camera.order(Order(0, frames=None))
 
     def _begin(self, camera: CameraProcess, number: int, exposure: Exposure) -> Iterator[Gap]:
         if self._take:
             yield from self._give_up(Cause.FRAME_LOST, "had not delivered before the next trigger")
-        self._take = _Take(number, exposure)
+        self._take = _Take(number, exposure, filming := exposure.until is None)
         if self.connected:
-            camera.order(Order(number, self._average))
+            camera.order(Order(number, None if filming else self._average))
         else:  # by the time that it is back, another part may be in its place
             self._armed = number
             yield from self._give_up(Cause.SOURCE_DOWN, "is not connected")
@@ -122,7 +134,7 @@ class GenICamSource:
         if lost := lost_between(take.expected_id, frame_id):
             frames = "1 frame" if lost == 1 else f"{lost} frames"
             problem = f"lost {frames} before frame {frame_id}"
-            if take.exposure:
+            if take.exposure and not take.filming:
                 yield from self._give_up(Cause.FRAME_LOST, problem)
                 return
             take.index += lost
@@ -140,6 +152,12 @@ class GenICamSource:
     def _address(self, take: _Take, frame_id: int) -> Address:
         group, index = divmod(take.index, self._average)
         exposure, last = take.exposure, index + 1 == self._average
+        if take.filming:
+            group, index, last = (
+                0,
+                take.index,
+                last and bool(exposure) and self._ending == take.number,
+            )
         part_id = exposure.part_id if exposure else f"{self._name}-{self._run}-{group + 1}"
         view = exposure.view if exposure else None
         return Address(part_id, view, frame_id % 2**63, index=index, last=last)
