@@ -31,6 +31,8 @@ class Radiograph:
     inverted: bool = False
     """Whether it came with voids dark."""
     backlog: bool = False
+    stretched: bool = False
+    """Its level says nothing of the dose."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,8 @@ class Conditioner:
         try:
             if frame.stretched:
                 raise InspectionError("its values are not the panel's counts")
-            return replace(frame, pixels=self._maps.correct(frame.pixels))
+            counts = ~frame.pixels if frame.polarity is Polarity.VOIDS_DARK else frame.pixels
+            return replace(frame, pixels=self._maps.correct(counts), polarity=None)
         except InspectionError as error:
             message = f"the frame does not fit the calibration: {error}"
             return Gap(frame.address, Reason(Cause.FRAME_SIZE, message))
@@ -150,7 +153,9 @@ class Conditioner:
             bad.mend(pixels := pixels if self._maps else pixels.copy())
         if inverted := (frame.polarity or self._polarity) is Polarity.VOIDS_DARK:
             pixels = ~pixels
-        return Radiograph(frame.address, pixels, frame.received_at, bad, inverted, frame.backlog)
+        return Radiograph(
+            frame.address, pixels, frame.received_at, bad, inverted, frame.backlog, frame.stretched
+        )
 
     def _bad_pixels(self, missing: BoolArray | None) -> BadPixels | None:
         if missing is None:

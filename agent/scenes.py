@@ -75,11 +75,13 @@ class Scene:
     zone_names: Sequence[str] = ()
     edges_px: DoubleArray | None = None
     """Each one's distance from each edge."""
+    rivals: Sequence[str] = ()
+    """For a filmed weld: another class that each was often taken for, or else its own."""
     along_deg: float = 0
     weld_px: float = math.inf
     """The length of weld that is known to be there."""
     own_px: float = math.inf
-    """In a section, the length of the section alone."""
+    """The length of a filmed stretch."""
     focus: BoolArray | None = None
     """In a section, its own indications. The others are there for windows that reach beyond it."""
     origin_px: float = 0

@@ -15,7 +15,7 @@ class SequenceCheck:
         self._stream: str | None = None
         self._next: int | None = None
         self._unnumbered = 0
-        self._seen: OrderedDict[tuple[str, Address], None] = OrderedDict()
+        self._seen: OrderedDict[tuple[str, Address], int] = OrderedDict()
 
     def begin(self, stream: str) -> None:
         """Expect number 0 of a stream whose start was announced."""
@@ -25,13 +25,13 @@ class SequenceCheck:
         """Count a message that was reported already, though its number could not be read."""
         self._unnumbered += 1
 
-    def is_repeat(self, stream: str, address: Address) -> bool:
+    def is_repeat(self, stream: str, address: Address, checksum: int = 0) -> bool:
         """Say whether this very frame came before."""
-        return (stream, address) in self._seen
+        return self._seen.get((stream, address)) == checksum
 
-    def advance(self, stream: str, address: Address) -> Gap | None:
+    def advance(self, stream: str, address: Address, checksum: int = 0) -> Gap | None:
         """Take a new frame, and return the gap before it if there is one."""
-        self._seen[stream, address] = None
+        self._seen[stream, address] = checksum
         if len(self._seen) > _REMEMBERED:
             self._seen.popitem(last=False)
         # The first frame of a stream proves no loss: the sender may have started long before.

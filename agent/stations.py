@@ -12,6 +12,7 @@ from agent.fitness.area import Area
 from agent.fitness.blank import blankness
 from agent.fitness.polarity import wrong_polarity
 from agent.rules.judge import Judge
+from agent.rules.view import ELSEWHERE
 from agent.scenes import Pose, Scene
 from agent.takes import Stills, Take
 from agent.verdicts import Cause, FrameResult, Outcome, Reason
@@ -43,8 +44,12 @@ class Station:
         self.view, self.detector, self._judge = view, detector, judge
         self._setting = setting = judge.settings[view]
         self._checks, self._min_score = judge.checks_in(view), min_score
+        if setting.view.travel:  # weaker sightings would change the tracks, and so the verdict
+            self._min_score = 1
         self._finest_px = min(check.finest_px for check in self._checks)
-        self._judged = {name for c in self._checks if not c.rule.ignore for name in c.rule.classes}
+        held = sorted((c for c in self._checks if not c.rule.ignore), key=lambda c: -c.review_score)
+        self._judged = {name: check.review_score for check in held for name in check.rule.classes}
+        self._elsewhere = any(ELSEWHERE in (check.rule.zones or [ELSEWHERE]) for check in held)
         self._needs_direction = any(check.needs_direction for check in self._checks)
         self._registration = None
         if reference := setting.layout.reference:
@@ -69,7 +74,8 @@ class Station:
 
     def survey(self, frame: Radiograph, detection: Detection, take: Take) -> FrameResult:
         """Put the indications on the part, and say what makes the frame unfit."""
-        found, result = self._listed(detection.indications), frame.address.result(self.view)
+        found = self._listed(detection.indications)
+        result = replace(frame.address.result(self.view), shape=frame.pixels.shape)
         scene = Scene(self.view, found, frame.address.index, pixel_mm=self._setting.pixel_mm)
         unplaced = replace(
             scene, zones=np.zeros((len(found), len(self._setting.layout.zone_names)), bool)
@@ -82,8 +88,10 @@ class Station:
             return replace(result, reasons=(blank or self._gap_in(frame) or pose,), scene=unplaced)
         scene = self._setting.layout.place(replace(scene, pose=pose))
         if self._needs_direction and not self._film:
-            if not (directed := self._directed(frame, scene)):
-                return replace(result, reasons=(blank or NO_WELD,), scene=unplaced)
+            if isinstance(directed := self._directed(frame, scene), Reason):
+                return replace(
+                    result, reasons=(blank or self._gap_in(frame) or directed,), scene=unplaced
+                )
             scene = directed
         reason = self._unfitness(frame, detection, scene, blank)
         result = replace(result, reasons=(reason,) if reason else (), scene=scene)
@@ -130,12 +138,16 @@ class Station:
         )
         return next((fault for fault in faults if fault.cause is Cause.NO_DATA), None)
 
-    def _directed(self, frame: Radiograph, scene: Scene) -> Scene | None:
+    def _directed(self, frame: Radiograph, scene: Scene) -> Scene | Reason:
         stated = self._setting.view.along_deg
         along_deg = None if stated is None else stated + scene.pose.turn_deg
         if not (bead := find_bead(frame.pixels, along_deg, self._inspected(scene.pose))):
-            return None
-        return replace(scene, along_deg=bead.direction_deg, weld_px=bead.end_px - bead.start_px)
+            return NO_WELD
+        seen_px, length = bead.end_px - bead.start_px, self._setting.view.weld_length
+        if seen_px < 0.99 * (stated_px := self._setting.px("weld_length", length) or 0):
+            message = f"the frame shows only {seen_px / stated_px:.0%} of the weld's {length}"
+            return Reason(Cause.NOT_COVERED, message)
+        return replace(scene, along_deg=bead.direction_deg, weld_px=seen_px)
 
     def _inspected(self, pose: Pose) -> BaseGeometry | None:
         area = self._setting.layout.inspected
@@ -151,15 +163,22 @@ class Station:
 
         view, layout = self._setting.view, self._setting.layout
         # A flat plate looks like an empty beam. A flaw in it, or a match, shows that it is there.
-        if blank and not (
-            blank.cause is Cause.EMPTY_BEAM and (view.plain or self._registration or plainest())
-        ):
+        shown = blank and blank.cause is Cause.EMPTY_BEAM and (self._registration or plainest())
+        if blank and not shown and not _is_at_level(frame, view.plain_level):
             return blank
-        flaws = scene.indications.xyxy[[name in self._judged for name in scene.indications.names]]
-        fault = next(Area(frame, view, layout, scene.pose).faults(flaws), None)
+        flaws = [
+            one.xyxy for one in scene.indications if one.score >= self._judged.get(one.name, 2)
+        ]
+        area = Area(frame, view, layout, scene.pose)
+        fault = next(area.faults(np.reshape(flaws, (-1, 4)), elsewhere=self._elsewhere), None)
         return fault or wrong_polarity(
             frame.pixels,
             detection,
             lambda pixels: self.detector.detect(pixels).indications,
             plainest,
         )
+
+
+def _is_at_level(frame: Radiograph, counts: tuple[float, float] | None) -> bool:
+    sample = ~frame.pixels[::8, ::8] if frame.inverted else frame.pixels[::8, ::8]
+    return bool(counts and not frame.stretched and counts[0] <= sample.mean() <= counts[1])

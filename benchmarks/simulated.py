@@ -20,12 +20,19 @@ PARTS, SHAPE, SHORTEST_PX = 1000, (640, 640), 8
 LOOSE = np.float32([-3, -3, 3, 3])
 
 
-def outcome(pixels, detection, procedure):
+def open_procedure(model, recipe=None, pixel_mm=None):
+    """Put a model and a recipe together as the line does."""
+    criteria = load_criteria(recipe, Model.load(model), lambda *_: pixel_mm)
+    feeds = {view: [Conditioner(Polarity.VOIDS_BRIGHT)] for view in criteria.models}
+    return Procedures(Device.AUTO, Polarity.VOIDS_BRIGHT).open(criteria, feeds)
+
+
+def verdict_of(pixels, procedure):
     """Judge a frame as the line does."""
-    frame = Radiograph(Address("", None, 0), pixels, 0)
-    result = procedure.stations["main"].survey(frame, detection, Stills())
+    station, frame = procedure.stations["main"], Radiograph(Address("", None, 0), pixels, 0)
+    result = station.survey(frame, station.detector.detect(pixels), Stills())
     reasons = worst_first([*procedure.judge([result.scene]), *result.reasons])
-    return str(Verdict(None, reasons, 0).outcome)
+    return Verdict(None, reasons, 0, scenes=(result.scene,))
 
 
 def length_errors(example, found):
@@ -45,9 +52,7 @@ def length_errors(example, found):
 
 def report(simulator):
     """Print the verdicts on sound and flawed parts, and the error in the lengths of the flaws."""
-    criteria, polarity = load_criteria(None, Model.load(simulator.name)), Polarity.VOIDS_BRIGHT
-    procedure = Procedures(Device.AUTO, polarity).open(criteria, {"main": [Conditioner(polarity)]})
-    detector, rng = procedure.stations["main"].detector, np.random.default_rng(2027)
+    procedure, rng = open_procedure(simulator.name), np.random.default_rng(2027)
     tallies, errors = defaultdict(Counter), defaultdict(list)
     for _ in range(PARTS):
         flawed = simulator.part(rng, SHAPE, flawed=True, bits=None)
@@ -57,10 +62,10 @@ def report(simulator):
             "flawed": flawed.pixels,
             "flawed, wrong polarity": ~flawed.pixels,
         }
-        detections = {name: detector.detect(pixels) for name, pixels in frames.items()}
-        for name, pixels in frames.items():
-            tallies[name][outcome(pixels, detections[name], procedure)] += 1
-        for group, error in length_errors(flawed, detections["flawed"].indications):
+        verdicts = {name: verdict_of(pixels, procedure) for name, pixels in frames.items()}
+        for name, verdict in verdicts.items():
+            tallies[name][str(verdict.outcome)] += 1
+        for group, error in length_errors(flawed, verdicts["flawed"].scenes[0].indications):
             errors[group].append(error)
     for name, tally in tallies.items():
         print(simulator.name, name, dict(tally))

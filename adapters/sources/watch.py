@@ -14,13 +14,14 @@ from pathlib import Path
 
 from adapters.sources.files import frames_in
 from agent.frames import Address, Frame, Gap
+from agent.verdicts import Cause, Reason
 from detector.errors import InputError
 from detector.images.folders import find_images
 
 logger = logging.getLogger(__name__)
 
 _LEAST_PAUSE_S = 0.05
-_PATIENCE = 30  # times the settling time; after so long, a file is taken as it is
+_PATIENCE = 30  # times the settling time; after so long, an unfinished file is a fault
 
 
 @dataclass
@@ -28,6 +29,7 @@ class _Waiting:
     path: Path
     since: float
     due: float
+    settled: bool = False
 
 
 class WatchedFolder:
@@ -46,13 +48,13 @@ class WatchedFolder:
         self._folder, self._settle_s, self._prefix = folder, settle_s, prefix
         self._done = judged(self._look())
         self._waiting: dict[str, _Waiting] = {}
-        self._sequence = 0
+        self._sequence, self._is_local = 0, _is_local(folder)
         self.connected = True
 
     def stream(self, stop: threading.Event) -> Iterator[Frame | Gap]:
         while not stop.is_set():
             began_at = time.monotonic()
-            self._refresh(began_at)
+            yield from self._refresh(began_at)
             # Looking at a very full folder must not take the processor from the engine.
             pause_s = max(_LEAST_PAUSE_S, 4 * (time.monotonic() - began_at))
             for stamp, file in list(self._waiting.items()):
@@ -62,15 +64,20 @@ class WatchedFolder:
                     return
             stop.wait(pause_s)
 
-    def _refresh(self, now: float) -> None:
+    def _refresh(self, now: float) -> Iterator[Gap]:
         try:
             present = self._look()
         except (InputError, OSError) as error:
             if self.connected:
                 logger.error("the watched folder cannot be read, still trying: %s", error)
-            present, self.connected = {}, False
-        else:
-            self.connected = True
+            self._waiting, self.connected = {}, False
+            return
+        self.connected, paths = True, set(present.values())
+        for stamp, file in self._waiting.items():
+            # Before it has settled, a file that goes was only being renamed.
+            if file.settled and stamp not in self._done and file.path not in paths:
+                address = Address(self._name(file.path), None, self._sequence, str(file.path))
+                yield _lost(address, "was removed before it could be judged")
         self._waiting = {
             stamp: self._waiting.get(stamp) or _Waiting(path, now, now + self._settle_s)
             for stamp, path in present.items()
@@ -86,20 +93,22 @@ class WatchedFolder:
 
     def _stamp(self, path: Path) -> str | None:
         try:
-            status = path.stat()
-        except FileNotFoundError:
+            status = path.stat() if os.path.exists(path) else path.lstat()  # noqa: PTH110 - never raises
+        except OSError:
             return None
         state = f"{status.st_size} {status.st_mtime_ns} {self._name(path)}"
         return hashlib.sha256(os.fsencode(state)).hexdigest()[:32]
 
     def _read(self, stamp: str) -> Iterator[Frame | Gap]:
         file, now = self._waiting[stamp], time.monotonic()
-        file.due = now + self._settle_s
+        file.due, file.settled = now + self._settle_s, True
         patient = now - file.since < _PATIENCE * self._settle_s
-        # Some network file systems refuse every lease, so this too holds only for a while.
-        if patient and _is_open_for_writing(file.path):
-            return
         address = Address(self._name(file.path), None, self._sequence, str(file.path), stamp=stamp)
+        if self._is_local and _is_open_for_writing(file.path):
+            if not patient:
+                self._done.add(stamp)
+                yield _lost(address, "is still open for writing")
+            return
         # Read to the end first, since a later page may be the one that is not there yet.
         trial = frames_in(file.path, address)
         first = last = next(trial)
@@ -112,8 +121,26 @@ class WatchedFolder:
         yield from [first] if first is last else frames_in(file.path, address)
 
 
+def _lost(address: Address, problem: str) -> Gap:
+    return Gap(address, Reason(Cause.FRAME_UNREADABLE, f"{address.part_id}: {problem}"))
+
+
+def _is_local(folder: Path) -> bool:
+    """A network's file system may refuse every lease, so there a refusal says nothing."""
+    if sys.platform != "linux":
+        return False
+    lines = Path("/proc/self/mounts").read_text(errors="replace").splitlines()
+    kinds = {
+        Path(place.replace("\\040", " ")): kind for _, place, kind, *_ in map(str.split, lines)
+    }
+    nearest = next(
+        kinds[one] for one in (folder.resolve(), *folder.resolve().parents) if one in kinds
+    )
+    return not nearest.startswith(("9p", "ceph", "cifs", "fuse", "nfs", "smb"))
+
+
 def _is_open_for_writing(path: Path) -> bool:
-    """Ask Linux, which refuses a lease on such a file. It cannot tell for another machine's."""
+    """Ask Linux, which refuses a lease on such a file."""
     if sys.platform != "linux":
         return False
     import fcntl

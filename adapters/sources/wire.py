@@ -1,5 +1,6 @@
 """Flawgate's own ZeroMQ message: a JSON header, then the raw pixels."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
@@ -15,6 +16,8 @@ from detector.schema import Schema, explain
 
 MAX_HEADER_BYTES = 8192
 MAX_PIXEL_BYTES = 2 * MAX_PIXELS
+
+_CHECKED_BYTES = 16_384
 
 
 class Header(Schema):
@@ -55,14 +58,16 @@ class FlawgateFormat:
         self.sequence = SequenceCheck()
 
     def read(self, message: Sequence[memoryview], at: float) -> Iterator[Frame | Gap | Duplicate]:
-        header = read_header(message)
+        header, pixels = read_header(message), np.frombuffer(message[-1], np.uint8)
+        # A sender that restarts may repeat its numbers, but hardly its pixels.
+        checksum = zlib.crc32(pixels[:: len(pixels) // _CHECKED_BYTES | 1].tobytes())
         if isinstance(header, Gap):
             self.sequence.note_unnumbered()
             yield header
-        elif self.sequence.is_repeat(header.stream, header.address):
+        elif self.sequence.is_repeat(header.stream, header.address, checksum):
             yield Duplicate(header.address)
         else:
-            if gap := self.sequence.advance(header.stream, header.address):
+            if gap := self.sequence.advance(header.stream, header.address, checksum):
                 yield gap
             yield read_frame(header, message, at)
 

@@ -1,6 +1,6 @@
 """Gates on the area that must be inspected: is all of it in sight, with data, and quiet enough?"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -8,16 +8,19 @@ import shapely
 
 from agent.conditioning import Radiograph
 from agent.fitness.cuts import find_cuts
+from agent.fitness.glare import glare
 from agent.rules.view import View
 from agent.scenes import Pose
 from agent.verdicts import Cause, Reason
 from agent.views.layout import Layout
-from detector.arrays import DoubleArray, FloatArray, IntArray, Pixels
+from detector.arrays import BoolArray, DoubleArray, FloatArray, IntArray, Pixels
 
 _STRIDE = 2  # with a patch of three samples a side, any flat area of 6 by 6 pixels is found
 _MOST_POINTS = 50_000
 _OFF_FRAME_PX = 2
 _AROUND_A_CUT = np.array([[3, 3], [3, -3], [-3, 3], [-3, -3]])
+_LINK_OR_MASK = "the panel's link, or if it is a mask, ignore it in the recipe"
+_NOISY = 2  # counts; where pixels differ by so much, ten by ten are never equal by chance
 _TILE_PX, _TILES = 16, 10
 
 
@@ -27,21 +30,29 @@ class Area:
     def __init__(self, radiograph: Radiograph, view: View, layout: Layout, pose: Pose) -> None:
         self._radiograph, self._view, self._layout, self._pose = radiograph, view, layout, pose
 
-    def faults(self, flaws_xyxy: FloatArray) -> Iterator[Reason]:
-        """Give what makes the area unfit. A deep flaw may burn out, so their boxes are excused."""
+    def faults(self, flaws_xyxy: FloatArray, *, elsewhere: bool = False) -> Iterator[Reason]:
+        """Give what makes the area unfit. A deep flaw may burn out, so their boxes are excused.
+
+        If rules hold `elsewhere` than in the zones too, data must not be missing there either.
+        """
         pixels, bad, layout = self._radiograph.pixels, self._radiograph.bad, self._layout
         if layout.zones and any(self._pose):
             yield from self._out_of_sight()
+        judged = layout.heeds if elsewhere else layout.inspects
         if bad:
-            yield from self._first(bad.holes_xy, Cause.NO_DATA, "holds no data", "the panel")
+            yield from self._first(
+                bad.holes_xy, Cause.NO_DATA, "holds no data", "the panel", judged
+            )
         fills = set()
         for x, y, fill in find_cuts(pixels):
             fills.add(fill)
-            if layout.inspects(self._pose.apply(np.add(_AROUND_A_CUT, (x, y)))).all():
+            if judged(self._pose.apply(np.add(_AROUND_A_CUT, (x, y)))).all():
                 point = np.array([[x, y]])
-                yield from self._first(point, Cause.NO_DATA, "holds no data", "the panel's link")
+                yield from self._first(point, Cause.NO_DATA, "holds no data", _LINK_OR_MASK, judged)
         if layout.zones:
             yield from self._flat_patches(fills, flaws_xyxy)
+        elif burnt_out := glare(pixels):
+            yield burnt_out
         if bad and (most := self._view.max_bad_cluster) is not None:
             points, sizes = bad.clusters
             problem = f"has a cluster of more than {most} bad pixels"
@@ -50,10 +61,15 @@ class Area:
             yield from self._noise(self._view.min_snr)
 
     def _first(
-        self, points_xy: IntArray, cause: Cause, problem: str, suspect: str
+        self,
+        points_xy: IntArray,
+        cause: Cause,
+        problem: str,
+        suspect: str,
+        matters: Callable[[DoubleArray], BoolArray] | None = None,
     ) -> Iterator[Reason]:
         placed = self._pose.apply(points_xy + 0.5)
-        for at in np.flatnonzero(self._layout.inspects(placed))[:1]:
+        for at in np.flatnonzero((matters or self._layout.inspects)(placed))[:1]:
             zones = [
                 n for n, z in self._layout.zones.items() if shapely.contains_xy(z, *placed[at])
             ]
@@ -75,8 +91,16 @@ class Area:
         kinds = dict.fromkeys(fills, (Cause.NO_DATA, "holds no data", "the panel's link"))
         kinds[int(black)] = Cause.NO_DATA, "is black", "the exposure and the panel's link"
         kinds[int(white)] = Cause.BURNT_OUT, "is burnt out", "the exposure"
-        for level, kind in kinds.items():
-            flat = cv2.erode((sample == level).view(np.uint8), np.ones((3, 3), np.uint8))
+        patches = [
+            (cv2.erode((sample == level).view(np.uint8), np.ones((3, 3), np.uint8)), kind)
+            for level, kind in kinds.items()
+        ]
+        if np.median(np.abs(np.diff(sample[::16].astype(int)))) >= _NOISY:
+            spread = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+            patches.append(
+                ((spread == 0).view(np.uint8), (Cause.NO_DATA, "holds no data", "the panel"))
+            )
+        for flat, kind in patches:
             for x1, y1, x2, y2 in (flaws_xyxy / _STRIDE).clip(0).astype(int).tolist():
                 flat[y1 : y2 + 1, x1 : x2 + 1] = 0
             if count := cv2.countNonZero(flat):

@@ -14,8 +14,9 @@ _SIDE = _GRID * _SAMPLES
 _MOTTLE = 0.7  # share of one pixel's noise by which blocks of pure noise differ
 _ROUGH_SHADING = 0.05  # share of a beam's shading that a smooth surface fails to describe
 _PATTERN_CONTRAST = 0.25  # of the level; a panel's own stripes and tiles stay under this
-_DIM = 1 / 32  # of full scale
+_DIM = 1 / 14  # of full scale
 _ALL_BUT = 0.97
+_SHUTTERED = 0.25  # share of the field's level, under which a corner lies outside it
 _SURE = 2.5  # times the usual change between steps, which noise does not reach
 
 _TUBE_OFF = Reason(Cause.TUBE_OFF, "the frame is dark and blank; check that the tube is on")
@@ -38,21 +39,62 @@ def blankness(radiograph: Radiograph) -> Reason | None:
     if np.count_nonzero(sample == sample.min()) > _ALL_BUT * sample.size:
         return _TUBE_OFF
     detail, contrast = _spread(_without_shading(blocks)), _spread(blocks)
-    if not dim and detail > _PATTERN_CONTRAST * (full - level if radiograph.inverted else level):
-        return None
     apart = -(-_SIDE // min(pixels.shape))  # a small frame's pixels are each read several times
-    noise = max(_usual(np.abs(one[apart:, ::4] - one[:-apart, ::4])) for one in (sample, sample.T))
-    if detail > (least := max(_MOTTLE * apart * noise, _ROUGH_SHADING * contrast)):
-        # What follows the rows or columns exactly may be the panel's own pattern.
-        askew = blocks - blocks.mean(axis=0) - blocks.mean(axis=1, keepdims=True)
-        if (
-            _spread(_without_shading(askew)) > 2 * least
-            or _is_shadow(_nearest(pixels, _GRID, pixels.shape[0]), least)
-            or _is_shadow(_nearest(pixels, pixels.shape[1], _GRID).T, least)
-            or ((not dim or contrast > _PATTERN_CONTRAST * level) and _is_drawn_band(sample))
-        ):
-            return None
+    if _is_bare_field(blocks, sample, apart):
+        return _TUBE_OFF if dim else _EMPTY_BEAM
+    counts = full - level if radiograph.inverted else level
+    if not (dim or radiograph.stretched) and detail > _PATTERN_CONTRAST * counts:
+        return None
+    # What follows the rows or columns exactly may be the panel's own pattern.
+    if detail > (least := max(_mottle(sample, apart), _ROUGH_SHADING * contrast)) and (
+        _askew(blocks) > 2 * least
+        or _is_shadow(_nearest(pixels, _GRID, pixels.shape[0]), least)
+        or _is_shadow(_nearest(pixels, pixels.shape[1], _GRID).T, least)
+        or ((not dim or contrast > _PATTERN_CONTRAST * level) and _is_drawn_band(sample))
+    ):
+        return None
     return _TUBE_OFF if dim else _EMPTY_BEAM
+
+
+def _is_bare_field(blocks: FloatArray, sample: FloatArray, apart: int) -> bool:
+    """Whether all that shows is the outline of a collimator or of an intensifier's screen."""
+    if blocks[[0, 0, -1, -1], [0, -1, 0, -1]].max() > _SHUTTERED * (
+        top := np.sort(blocks, None)[-6]
+    ):
+        return False
+    lit = cv2.findNonZero((blocks > _SHUTTERED * top).view(np.uint8))
+    if lit is None:
+        return False
+    field = cv2.fillConvexPoly(np.zeros(blocks.shape, np.uint8), cv2.convexHull(lit), (1,))
+    inside = cv2.erode(field, np.ones((3, 3), np.uint8), borderValue=(0,)) > 0
+    if (count := np.count_nonzero(inside)) < blocks.size / 6:
+        return False
+    y, x = np.argwhere(inside).T / _GRID - 0.5
+    surfaces = np.transpose([x**i * y**j for i in range(5) for j in range(5 - i)])
+    rest = blocks[inside] - surfaces @ np.linalg.lstsq(surfaces, blocks[inside])[0]
+    (left, right), (upper, lower) = (
+        np.percentile((one + 0.5) * _SIDE, [20, 80]).astype(int) for one in (x, y)
+    )
+    least = max(
+        _mottle(sample[upper:lower, left:right], apart), _ROUGH_SHADING * np.ptp(blocks[inside])
+    )
+    return bool(np.ptp(np.sort(rest)[count // 40 : -1 - count // 40]) <= least + 1e-3 * top)
+
+
+def _mottle(sample: FloatArray, apart: int) -> float:
+    """Say by how much blocks of pure noise would differ."""
+    differences = (np.abs(one[apart:, ::4] - one[:-apart, ::4]) for one in (sample, sample.T))
+    return _MOTTLE * apart * max(map(_usual, differences))
+
+
+def _askew(blocks: FloatArray) -> float:
+    """Give the detail that neither stripes nor rows of tiles can explain."""
+    rest = blocks - blocks.mean(axis=0) - blocks.mean(axis=1, keepdims=True)
+    tiled = [
+        one - one.reshape(4, -1, _GRID).mean(axis=1).repeat(_GRID // 4, axis=0)
+        for one in (rest, rest.T)
+    ]
+    return min(_spread(_without_shading(one)) for one in (rest, *tiled))
 
 
 def _nearest(pixels: cv2.typing.MatLike, width: int, height: int) -> FloatArray:

@@ -15,7 +15,9 @@ _STEP = 0.05  # a cut's least share of the frame's range
 _ABRUPT = 6  # its least ratio to the steps beside it, which unsharpness would raise
 _RINGING_PX = 8  # JPEG spoils the flatness of the block that the edge lies in
 _LEAST_PX = 24
-_EVEN = 0.01  # share of the frame's range by which a mask may vary
+_EVEN = 0.1  # share of the frame's range by which a mask may vary
+_DEAD = 0.1  # share of the brightest, under which a pixel has had no radiation
+_COMB = 4
 
 
 class Cut(NamedTuple):
@@ -39,10 +41,17 @@ def _cuts_along_rows(pixels: Pixels, lines: cv2.typing.MatLike) -> list[Cut]:
     """Find suspects in a few columns, and check each on all its pixels."""
     patch = np.ones((_DEEP_PX, _WIDE_LINES), np.uint8)
     flat = cv2.compare(cv2.erode(lines, patch), cv2.dilate(lines, patch), cv2.CMP_EQ)
+    low, high, *_ = cv2.minMaxLoc(lines)
+    if low < _DEAD * high:  # a dead tile still shows the noise of its amplifiers
+        flat = cv2.max(flat, (cv2.dilate(lines, patch) < _DEAD * high).view(np.uint8))
+    steps = cv2.absdiff(lines[1:], lines[:-1])
+    if cv2.mean(steps)[0] > max(
+        _COMB * cv2.mean(cv2.absdiff(lines[2:], lines[:-2]))[0], (high - low) / 8
+    ):
+        return [Cut(pixels.shape[1] // 2, len(lines) // 2, round(low))]  # every other row is lost
     if not cv2.countNonZero(flat):
         return []
-    low, high, *_ = cv2.minMaxLoc(lines)
-    steps = cv2.erode(cv2.absdiff(lines[1:], lines[:-1]), patch[:1])
+    steps = cv2.erode(steps, patch[:1])
     near_flat = cv2.dilate(flat, np.ones((2 * (_RINGING_PX + _DEEP_PX), 1), np.uint8))[1:]
     suspect = (steps > _STEP * (high - low)) & (near_flat > 0)
     margin, side = max(_DEEP_PX, round(_MARGIN * len(lines))), round(_MARGIN * _LINES) + 1
@@ -53,11 +62,20 @@ def _cuts_along_rows(pixels: Pixels, lines: cv2.typing.MatLike) -> list[Cut]:
         (line * pixels.shape[1] // _LINES, row + 1) for row, line in np.argwhere(suspect).tolist()
     )
     cuts = [cut for x, y in places if (cut := _cut_at(pixels, x, y))]
-    if len(rows := {cut.y for cut in cuts}) == 2:
-        outside = np.vstack([lines[margin : min(rows)], lines[max(rows) : -margin]])
-        if outside.size and outside.std() < _EVEN * (high - low):
-            return []
-    return cuts
+    rows = sorted({cut.y - margin for cut in cuts})
+    masked = len(rows) == 2 and _is_masked(lines[margin:-margin], rows[0], rows[1], high - low)
+    return [] if masked else cuts
+
+
+def _is_masked(lines: cv2.typing.MatLike, first: int, after: int, contrast: float) -> bool:
+    """Whether two cuts frame the picture, or else are the sides of a bead that was drawn sharp."""
+    outside, inside = np.vstack([lines[:first], lines[after:]]), lines[first:after]
+    if not outside.size or np.ptp(np.percentile(outside, [5, 95])) > _EVEN * contrast / 3:
+        return False
+    if len(inside) >= len(lines) / 2 and abs(first + after - len(lines)) <= len(lines) / 8:
+        return True
+    sides_are_even = max(inside[0].std(), inside[-1].std()) < _EVEN * contrast
+    return bool(sides_are_even and _DEAD < inside[[0, -1]].mean() / max(1, outside.mean()) < 1)
 
 
 def _cut_at(pixels: Pixels, x: int, y: int) -> Cut | None:

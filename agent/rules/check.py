@@ -1,5 +1,6 @@
 """One rule in one view, with its amounts in pixels: which indications it covers, and its limits."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from agent.rules.findings import Findings
 from agent.rules.quantities import Amount, Bound, Limit, Scale
 from agent.rules.recipe import Recipe
-from agent.rules.rule import Measure, Rule
+from agent.rules.rule import TOTALS, Measure, Rule
 from agent.rules.view import ELSEWHERE, View
 from agent.views.layout import Layout
 from detector.arrays import IntArray
@@ -84,8 +85,13 @@ class Check:
     @property
     def finest_px(self) -> float:
         """The smallest size that it tells apart."""
-        sizes = (Measure.LENGTH, Measure.SPAN)
-        return min((self.limits[key].px for key in sizes if key in self.limits), default=np.inf)
+        lengths = Measure.LENGTH, Measure.SPAN, Measure.TOTAL_LENGTH
+        sizes = (
+            limit.px if key in lengths else 2 * math.sqrt(limit.px / math.pi)
+            for key, limit in self.limits.items()
+            if key in (*lengths, Measure.AREA, Measure.TOTAL_AREA) and limit.unit != "%"
+        )
+        return min(sizes, default=math.inf)
 
     def band(self, measure: Measure) -> tuple[float, float]:
         """Give the review band of a limit, as a share of it and in pixels."""
@@ -97,7 +103,10 @@ class Check:
 
     def select(self, findings: Findings) -> IntArray:
         """List the indications that it covers, doubtful ones included."""
-        counted = self._covers[findings.codes] & (findings.scores >= self.review_score)
+        counted = self._covers[findings.codes]
+        if findings.rivals is not None:
+            counted |= self._covers[findings.rivals]
+        counted &= findings.scores >= self.review_score
         if (zones := findings.scene.zones) is not None:
             counted &= zones[:, self._zones].any(axis=1)
         if self.floor:
@@ -110,6 +119,12 @@ class Check:
             ]
         return which
 
+    def sure(self, findings: Findings, which: IntArray) -> IntArray:
+        """Leave out those whose score or class is in doubt."""
+        return which[
+            (findings.scores[which] >= self.reject_score) & self._covers[findings.codes[which]]
+        ]
+
     def _refuse_the_impossible(self, setting: Setting) -> None:
         if self.rule.edge and self.edge is None:
             raise InputError(f'names the edge "{self.rule.edge}", which this view lacks')
@@ -117,6 +132,16 @@ class Check:
         of_weld = self.within or not (self.square or self.zones_px2)
         if share and share.unit == "%" and of_weld and not self.weld_width_px:
             raise InputError("max_total_area is a share of the weld, so the view needs weld_width")
+        travel, bounded = setting.view.travel, self.group_gap and Measure.SPAN in self.limits
+        if (
+            travel
+            and travel.section
+            and TOTALS & set(self.limits)
+            and not (self.within or self.square or bounded)
+        ):
+            raise InputError(
+                "has a count or total with no window, which no section can settle; add within"
+            )
         least_px = setting.card.resolves_px(setting.pixel_mm)
         if self.finest_px < least_px * (1 - ROUNDING):
             _, unit, per_px = self.pixel

@@ -20,6 +20,7 @@ class Findings:
         self.scene, self.first_number = scene, first_number
         code_of = {name: code for code, name in enumerate(classes)}
         self.codes = np.array([code_of[n] for n in scene.indications.names.tolist()], np.intp)
+        self.rivals = np.array([code_of[name] for name in scene.rivals]) if scene.rivals else None
         self.scores = scene.indications.scores
         self.outlines: list[Outline] = scene.indications.outlines.tolist()
 

@@ -77,7 +77,7 @@ class Judge:
         """Reject if the sure indications break the rule; review if it takes the doubtful too."""
         if not (doubted := list(self._breaches(possible, Outcome.REJECT))):
             return []
-        sure = [(c, f, which[f.scores[which] >= c.reject_score]) for c, f, which in possible]
+        sure = [(c, f, c.sure(f, which)) for c, f, which in possible]
         if all(len(a[2]) == len(b[2]) for a, b in zip(sure, possible, strict=True)):
             return doubted
         certain = list(self._breaches(sure, Outcome.REJECT))

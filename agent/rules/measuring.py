@@ -133,7 +133,7 @@ class Measuring:
             limit = check.if_shorter
         if limit.unit != "%":
             return limit
-        whole = min(window_px, weld_px if check.within else self._findings.scene.own_px, weld_px)
+        whole = min(window_px, weld_px)
         if check.square:
             whole = check.square.px**2
         elif not of_length and check.zones_px2 and not check.within:

@@ -90,8 +90,8 @@ class View(Schema):
     min_match: float = Field(0.8, gt=0, lt=1)
     """The correlation with the reference that a part must reach."""
 
-    plain: bool = Field(False, strict=True)
-    """The part is featureless, so a frame that looks like an empty beam is not refused."""
+    plain_level: tuple[float, float] | None = None
+    """For a featureless part: the mean counts between which a blank frame is taken to show it."""
     min_snr: float | None = Field(None, gt=0, strict=True)
     """The least ratio of level to noise, in each zone or else in the frame."""
     max_bad_cluster: int | None = Field(None, ge=0, strict=True)

@@ -46,8 +46,8 @@ def _facts(judge: Judge, setting: Setting) -> Iterator[str]:
     yield from (words.format(value) for words, value in stated.items() if value)
     if view.max_bad_cluster is not None:
         yield f"no cluster of more than {view.max_bad_cluster} bad pixels"
-    if view.plain:
-        yield "an empty beam is not noticed"
+    if view.plain_level:
+        yield "a blank frame at a level of {:g} to {:g} is the part".format(*view.plain_level)
 
 
 def _rule(check: Check, judge: Judge) -> Iterator[str]:

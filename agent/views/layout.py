@@ -76,6 +76,10 @@ class Layout:
             return np.ones(len(points_xy), bool)
         return np.asarray(shapely.contains_xy(self.inspected, points_xy[:, 0], points_xy[:, 1]))
 
+    def heeds(self, points_xy: DoubleArray) -> BoolArray:
+        """Mark the points that are not ignored."""
+        return ~np.asarray(shapely.intersects_xy(self.ignored, points_xy[:, 0], points_xy[:, 1]))
+
     def place(self, scene: Scene) -> Scene:
         """Work out which zones the indications touch, and how far they are from the edges."""
         if not (len(scene.indications) and (self.edges or self.ignored)):

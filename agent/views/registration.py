@@ -14,6 +14,7 @@ from detector.errors import InputError
 _FINE_PX = 256
 _TURN_STEP_DEG = 3
 _STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-4
+_STRAIGHT = 0.3  # a part with so little slope one way is a straight bead
 _GRID = 4  # regions a side, of which each that holds much of the part must match
 _REGION_SHARE, _REGION_MATCH = 0.04, 0.5
 
@@ -29,6 +30,9 @@ class Registration:
         self._fine, self._step = _relief(reference)
         if not self._fine.any():
             raise InputError("its reference is blank")
+        slopes = np.reshape(np.gradient(self._fine)[::-1], (2, -1))
+        (least, most), axes = np.linalg.eigh(slopes @ slopes.T)
+        self._along = axes[:, 0] if least < _STRAIGHT * most else None
         coarse = _halved(_halved(self._fine))
         reach = math.ceil(self._limits[0] / self._step / 4) + 1
         self._margin = min(reach, min(coarse.shape) // 4)
@@ -42,6 +46,8 @@ class Registration:
         """Give the way from the frame to the reference, or say why there is none."""
         (fine, _), (most_px, most_deg, least) = _relief(pixels), self._limits
         match, warp = self._fit(fine, self._guess(fine))
+        if self._along is not None:
+            match, warp = self._slid(fine, warp)
         if match < least:
             return _no_match(f"it correlates by {match:.2f}, under {least:g}")
         if place := self._unlike_region(_moved(fine, warp, back=True), warp):
@@ -84,6 +90,26 @@ class Registration:
         except cv2.error:  # it does not converge
             return 0, warp
         return match, np.asarray(fitted, np.float32)
+
+    def _slid(self, fine: FloatArray, warp: FloatArray) -> tuple[float, FloatArray]:
+        """A straight bead fits anywhere along itself. It stays put, unless one place fits best."""
+        assert self._along is not None
+        centre, direction = self._centre / self._step, warp[:, :2] @ self._along
+        own = float((warp[:, :2] @ centre + warp[:, 2] - centre) @ direction)
+        reach = math.ceil(self._limits[0] / self._step)
+        slides = sorted(range(-reach, reach + 1, 2), key=abs)
+        warps = [
+            (warp + np.outer((slide - own) * direction, [0, 0, 1])).astype(np.float32)
+            for slide in slides
+        ]
+        misfits = [1 - self._match(fine, one) for one in warps]
+        if min(misfits) > misfits[0] / 2:
+            return 1 - misfits[0], warps[0]
+        return self._fit(fine, warps[int(np.argmin(misfits))])
+
+    def _match(self, fine: FloatArray, warp: FloatArray) -> float:
+        aligned = _moved(fine, warp, back=True)
+        return cv2.computeECC(self._fine, aligned, (aligned != 0).view(np.uint8))
 
     def _unlike_region(self, aligned: FloatArray, warp: FloatArray) -> tuple[float, float] | None:
         """Find a feature that only one of the two has, which the overall match would hide."""

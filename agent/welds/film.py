@@ -21,7 +21,8 @@ MOST_FRAMES, MOST_FLAWS, LONGEST_PX = 100_000, 10_000, 1_000_000
 
 _LENGTH_TOLERANCE = 0.01
 _MOST_GAPS_TOLD = 5
-_START, _END = (-math.inf, -math.inf), (math.inf, math.inf)
+_END = math.inf, math.inf
+_MOST_SECTIONS_A_FRAME = 1000
 _POLARITY = "the film shows a flaw of the opposite polarity; check the polarity setting"
 
 
@@ -38,6 +39,8 @@ class Film:
         self._latest, self._pending, self.has_arrived = -1, 0, False
         self._low = self._high = self._behind = 0.0
         self._sections = 0
+        # Only a set speed places later frames without the first, so otherwise no section is sure.
+        self._start = -math.inf, -math.inf if plan.px_a_frame else math.inf
         self._faults: dict[Reason, tuple[float, float]] = {}
         """With the stretch that each one spoils."""
 
@@ -47,9 +50,8 @@ class Film:
     def admit(self, address: Address) -> bool:
         fits = not (self.has(address) or self.has_arrived)
         if fits and self._latest < 0 < address.index:
-            self._faults[_uncovered("the weld's start is not known: its first frame was lost")] = (
-                _START
-            )
+            lost = _uncovered("the weld's start is not known: its first frame was lost")
+            self._faults[lost] = self._start
         self._latest, self._pending = max(self._latest, address.index), self._pending + 1
         self.has_arrived |= address.last
         return fits
@@ -61,20 +63,21 @@ class Film:
     def add(self, result: FrameResult) -> Iterator[Yield]:
         self._pending -= 1
         self._frames.append(replace(result, scene=None))
-        for reason in (reason for reason in result.reasons if reason.outcome is Outcome.FAULT):
-            if not result.index:
-                self._faults[reason] = _START
+        for reason in result.reasons:
+            if not result.index and reason.outcome is Outcome.FAULT:
+                self._faults[reason] = self._start
             elif self.has_arrived and result.index == self._latest:
                 self._faults[reason] = _END
-            elif (
-                reason.cause is Cause.WRONG_POLARITY
-            ):  # it shows in only some of the frames it spoils
+            elif reason.cause is Cause.WRONG_POLARITY:  # only some of the frames show it
                 told = replace(reason, message=_POLARITY)
                 self._faults[told] = (
                     self._faults.get(told, (self._behind,))[0],
                     2 * self._high - self._behind,
                 )
         if result.footing and result.scene and result.shape:
+            most_px = min(LONGEST_PX, _MOST_SECTIONS_A_FRAME * (self._plan.section_px or math.inf))
+            if abs(leap_px := result.footing.start_px - self._behind) > most_px:
+                raise OverflowError(f"the weld leaps by {self._told(leap_px)}; check the encoder")
             self._cover(result.footing)
             self._tracker.add(result.scene, result.shape, result.footing)
         span_px = self._high - max(self._low, self._sections * (self._plan.section_px or 0))
@@ -110,6 +113,8 @@ class Film:
         if footing.lost and len(self._faults) < _MOST_GAPS_TOLD:
             message = f"the images do not show how the weld moved after {self._told(self._high)}"
             self._faults[_uncovered(message)] = self._high, start
+        if not self._covered and start > 1:
+            self._covered.append([0, 0])
         self._low, self._high, self._behind = min(self._low, start), max(self._high, end), start
         start, end = start + footing.margin_px, end - footing.margin_px
         meeting = [one for one in self._covered if one[0] <= end and start <= one[1]]
@@ -126,9 +131,8 @@ class Film:
         section = Section(self._sections, start * per_px, end * per_px, unit)
         stretch = self._stretch(start if self._sections > 1 else self._low, end, start, section)
         self._tracker.forget_before(end - self._plan.reach_px - length)
-        self._covered = [
-            one for one in self._covered[:-1] if one[1] >= end - length
-        ] + self._covered[-1:]
+        while len(self._covered) > 1 and self._covered[1][0] <= end:
+            del self._covered[0]
         return stretch
 
     def _stretch(self, start: float, end: float, origin: float, section: Section | None) -> Yield:
@@ -171,6 +175,7 @@ class Film:
             Indications.of_outlines([t.name for t in tracks], [t.score for t in tracks], outlines),
             page=None,
             zones=np.array([track.zones for track in tracks]) if placed else None,
+            rivals=[track.rival for track in tracks],
             zone_names=self._plan.layout.zone_names,
             edges_px=np.array([track.edges_px for track in tracks]) if placed else None,
             weld_px=max(1, self._high - self._low),

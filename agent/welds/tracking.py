@@ -13,6 +13,7 @@ from detector.outlines import Outline
 _SLACK_PX, _SLIP = 4, 0.03  # a sighting's error, and its growth with the travel since the last
 _AT_THE_EDGE_PX = 3
 _MOST_SIGHTINGS = 64
+_FAIR_SHARE = 0.15
 _LONGER = 1.2  # a cut sighting that is so much longer shows that the whole ones missed a part
 
 
@@ -28,6 +29,7 @@ class Track:
 
     def __init__(self) -> None:
         self.score, self.seen_at_px, self.count = 0.0, 0.0, 0
+        self._first_px = 0.0
         self.box = np.zeros(4)
         """Of the latest sighting, which the next is likeliest to match."""
         self.zones: BoolArray | None = None
@@ -43,18 +45,34 @@ class Track:
         return self._votes.most_common(1)[0][0]
 
     @property
+    def rival(self) -> str:
+        """The next class, if it got a fair share of them. A rule on it then gives review."""
+        (name, most), *others = self._votes.most_common(2)
+        return others[0][0] if others and others[0][1] >= _FAIR_SHARE * most else name
+
+    @property
     def points(self) -> DoubleArray:
         """A whole sighting of the upper quartile in length, or else a band around them all."""
         whole = sorted((one for one in self._sightings if not one.cut), key=lambda s: s.length_px)
         longest_cut = max((one.length_px for one in self._sightings if one.cut), default=0)
-        if whole and longest_cut <= _LONGER * (chosen := whole[len(whole) * 3 // 4]).length_px:
-            return chosen.points
-        return self._around
+        if not whole or longest_cut > _LONGER * (chosen := whole[len(whole) * 3 // 4]).length_px:
+            return self._around
+        # Behind a mask, each sighting of a long flaw looks whole, but they lie at different places.
+        ends = np.sort([_box(one.points)[::2] for one in self._sightings], axis=0)
+        outliers, slack = (
+            int(len(ends) > 4),
+            2 * _SLACK_PX + _SLIP * abs(self.seen_at_px - self._first_px),
+        )
+        reach = ends[-1 - outliers, 1] - ends[outliers, 0]
+        return (
+            self._around if reach > _LONGER * np.ptp(chosen.points[:, 0]) + slack else chosen.points
+        )
 
     def add(self, sighting: _Sighting, scene: Scene, number: int, at_px: float) -> None:
         """Take indication `number` of a frame's scene."""
         score = float(scene.indications.scores[number])
         self._votes[str(scene.indications.names[number])] += score  # type: ignore[assignment]
+        self._first_px = self._first_px if self.count else at_px
         self.score, self.seen_at_px, self.count = max(self.score, score), at_px, self.count + 1
         self.box = _box(sighting.points)
         if len(self._sightings) >= _MOST_SIGHTINGS:
@@ -106,8 +124,9 @@ class Tracker:
             low, high = boxes[number, :2] + _SLACK_PX, boxes[number, 2:] - _SLACK_PX
             holds = (boxes[:, :2] <= low).all(axis=1) & (boxes[:, 2:] >= high).all(axis=1)
             longer = boxes[:, 2] - boxes[:, 0] > 2 * (boxes[number, 2] - boxes[number, 0])
+            longer &= boxes[:, 2] - boxes[:, 0] > 3 * (boxes[:, 3] - boxes[:, 1])
             return bool(
-                (holds & longer & (counts > counts[number]) & (names == names[number])).any()
+                (holds & longer & (counts > 3 * counts[number]) & (names == names[number])).any()
             )
 
         return [track for number, track in enumerate(self._tracks) if not is_piece(number)]

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from detector.arrays import BoolArray, FloatArray
+from detector.choices import Polarity
 from detector.correction.bad_pixels import BadPixels
 from detector.correction.calibration import UNIT_GAIN, Maps
 from detector.errors import InputError
@@ -38,7 +39,7 @@ class Stack:
         count, level = 0, 0.0
         for path in paths:
             for page in require_pages(path):
-                values = page.pixels.astype(np.float32)
+                values = page.upright(Polarity.VOIDS_BRIGHT).astype(np.float32)
                 if not count:
                     first, level = values, float(np.median(values[::8, ::8]))
                     sums, squares = np.zeros((2, *first.shape), np.float32)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import imagecodecs
 import numpy as np
 import pydicom
@@ -14,8 +15,9 @@ from pydicom import uid
 from pydicom.encaps import generate_frames
 from pydicom.filereader import read_file_meta_info
 from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
-from pydicom.pixels.utils import iter_pixels
+from pydicom.pixels.utils import get_expected_length, iter_pixels
 
+from detector.arrays import BoolArray
 from detector.choices import Polarity
 from detector.errors import InspectionError
 from detector.images.limits import check_size
@@ -43,9 +45,16 @@ def read_dicom(path: Path) -> Iterator[Page]:
         raise InspectionError("holds no image, or is cut short")
     count = int(header.get("NumberOfFrames") or 1)
     check_size(header.Rows, header.Columns, count)
+    if not syntax.is_compressed and _spare_bytes(path, header) >= header.Rows * header.Columns:
+        raise InspectionError("holds more frames than its header says")
     frames = _compressed(path, count) if syntax in _DECODERS else iter_pixels(path)
     for _, stored in zip(range(count), frames, strict=True):
         yield replace(_displayed(stored, header), count=count)
+
+
+def _spare_bytes(path: Path, header: pydicom.Dataset) -> int:
+    data = pydicom.dcmread(path, defer_size=1024).get_item("PixelData", keep_deferred=True)
+    return int(getattr(data, "length", 0) - get_expected_length(header))
 
 
 def _compressed(path: Path, count: int) -> Iterator[NDArray[Any]]:
@@ -68,12 +77,17 @@ def _displayed(stored: NDArray[Any], header: pydicom.Dataset) -> Page:
     falls_on_screen = (header.PhotometricInterpretation == "MONOCHROME1") or (
         header.get("PresentationLUTShape") == "INVERSE"
     )
+    for table in header.get("VOILUTSequence", [])[:1]:
+        levels = np.frombuffer(d, "<u2") if isinstance(d := table.LUTData, bytes) else d
+        falls_on_screen ^= bool(levels[0] > levels[-1])
     inverted = rises == falls_on_screen
     if header.PhotometricInterpretation == "PALETTE COLOR":
         values = apply_color_lut(stored, header)
     elif header.get("ModalityLUTSequence"):
         values = apply_modality_lut(stored, header)
     page = Page.of(values).inverted() if inverted else Page.of(values)
+    if isinstance(padding := header.get("PixelPaddingValue"), int) and stored.ndim == 2:
+        page = replace(page, missing=_enclosed(stored == padding))
     if not (sign := _attribute(header, "PixelIntensityRelationshipSign")):
         return page
     # The sign speaks of the stored values: with 1, more radiation gives a higher one.
@@ -83,9 +97,17 @@ def _displayed(stored: NDArray[Any], header: pydicom.Dataset) -> Page:
     return replace(page, polarity=Polarity.VOIDS_BRIGHT if bright else Polarity.VOIDS_DARK)
 
 
+def _enclosed(padded: BoolArray) -> BoolArray | None:
+    """Padding around the picture only makes it square. Inside it, data is missing."""
+    _, labels = cv2.connectedComponents(np.pad(padded, 1, constant_values=True).view(np.uint8))
+    inner: BoolArray = padded & (labels[1:-1, 1:-1] != labels[0, 0])
+    return inner if inner.any() else None
+
+
 def _attribute(header: pydicom.Dataset, keyword: str) -> Any:
-    """Find an attribute at the top, or where a multi-frame file keeps it for all its frames."""
-    groups = header.get("SharedFunctionalGroupsSequence", [])[:1]
+    """Find an attribute at the top, or where a multi-frame file keeps it."""
+    kinds = "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
+    groups = [group for kind in kinds for group in header.get(kind, [])[:1]]
     nested = (element for group in groups for element in group.iterall())
     shared = next((element.value for element in nested if element.keyword == keyword), None)
     return header.get(keyword, shared)

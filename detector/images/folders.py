@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from detector.errors import InputError
@@ -13,23 +13,35 @@ OVERLAY_SUFFIX = ".overlay.png"
 _SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".dcm", ".dicom", ".diconde"} | {
     *(".gif", ".jp2", ".pgm", ".raw", ".webp")
 }
-_DICOM_STYLE = re.compile(r"(?!DICOMDIR$)([^.]+|.*\.\d+)")  # IM000001, or a UID
+_LABELS = {".json", ".txt", ".xml"}
 
 
 def find_images(folder: Path) -> list[Path]:
     """List the images in a folder and below it, by name, leaving out hidden ones and overlays."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    images = []
+    return list(_walk(folder, ()))
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # a link that leads back up
+        return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.startswith(".") or entry.name.endswith(OVERLAY_SUFFIX):
             continue
         path = folder / entry.name
-        if entry.is_dir():
-            images += find_images(path)
-        elif path.suffix.lower() in _SUFFIXES or _is_bare_dicom(path):
-            images.append(path)
-    return images
+        try:
+            if entry.is_dir():
+                yield from _walk(path, (*above, real))
+            elif (suffix := path.suffix.lower()) in _SUFFIXES or (
+                suffix not in _LABELS
+                and entry.name != "DICOMDIR"
+                and entry.is_file()
+                and is_dicom(path)
+            ):
+                yield path
+        except OSError:
+            yield path  # it will be a fault, and hold up nothing else
 
 
 def require_images(folder: Path) -> list[Path]:
@@ -53,10 +65,3 @@ def is_dicom(path: Path) -> bool:
     """Whether a file has DICOM's mark, which follows a preamble of any content."""
     with path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"
-
-
-def _is_bare_dicom(path: Path) -> bool:
-    try:
-        return bool(_DICOM_STYLE.fullmatch(path.name)) and path.is_file() and is_dicom(path)
-    except OSError:
-        return True

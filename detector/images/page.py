@@ -39,7 +39,11 @@ class Page:
             raise InspectionError(f"has {values.dtype} pixels, which are not grey levels")
         if values.dtype.kind == "u" and values.itemsize <= 2:
             return cls(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
-        known = np.isfinite(values)
+        # Systems mark a pixel that has no data by an extreme of its type.
+        limits = np.finfo(np.float32) if values.dtype.kind == "f" else np.iinfo(np.int32)
+        known = (values > 0.99 * float(limits.min)) & (values < 0.99 * float(limits.max))
+        if values.dtype.kind == "u":
+            known = values != np.iinfo(values.dtype).max
         if (missing := None if known.all() else ~known) is not None:
             values = np.where(known, values, values[known].min() if known.any() else 0)
         low, high = float(values.min()), float(values.max())

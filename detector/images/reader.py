@@ -71,7 +71,8 @@ def _read_plain(path: Path) -> Page:
             raise InspectionError("is an animation; save its frames as a TIFF with pages")
     if header.format in ("JPEG", "MPO"):  # OpenCV would fill a damaged one with grey
         return Page.of(simplejpeg.decode_jpeg(path.read_bytes(), "gray", strict=True))
-    if (pixels := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH)) is None:
+    as_stored = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    if (pixels := cv2.imdecode(np.fromfile(path, np.uint8), as_stored)) is None:
         raise InspectionError("is damaged or cut short")
     return Page.of(pixels)
 

@@ -25,12 +25,16 @@ def read_tiff(path: Path) -> Iterator[Page]:
     """Check every page's header, then decode the pages one by one. Thumbnails are left out."""
     with TiffFile(path) as file:
         listed = [page.aspage() for page in itertools.islice(file.pages, MAX_PAGES + 1)]
-        pages = [page for page in listed if not (page.is_reduced or page.is_mask)] or listed
+        pages = [page for page in listed if not (page.is_reduced or page.is_mask)]
+        if not pages or any(page.subifds and page.is_reduced for page in listed):
+            raise InspectionError(
+                "shows only a preview, or hides an image behind one; save it plain"
+            )
         for page in pages:
             check_size(page.imagelength, page.imagewidth, len(listed))
             _check_layout(page, file.filehandle.size)
         if not _ends_properly(file):
-            raise InspectionError("is cut short: some of its pages are missing")
+            raise InspectionError("is cut short, or some of its pages have no header")
         for page in pages:
             yield replace(_decode(page), count=len(pages))
 
@@ -50,10 +54,13 @@ def _check_layout(page: TiffPage, file_bytes: int) -> None:
 
 
 def _ends_properly(file: TiffFile) -> bool:
-    """Whether the last page points to no other, and is the last that ImageJ meant to write."""
+    """Whether the last page points to no other, and no more lie behind it without a header."""
     file.filehandle.seek(file.pages.next_page_offset or 0)
     ends = file.filehandle.read(file.tiff.offsetsize) == bytes(file.tiff.offsetsize)
-    return bool(ends and len(file.pages) >= (file.imagej_metadata or {}).get("images", 1))
+    packed = any(series.get("truncated") for series in file.shaped_metadata or ())
+    return bool(
+        ends and not packed and len(file.pages) >= (file.imagej_metadata or {}).get("images", 1)
+    )
 
 
 def _decode(page: TiffPage) -> Page:
@@ -63,4 +70,4 @@ def _decode(page: TiffPage) -> Page:
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         values = page.colormap.T[values]
     read = Page.of(values)
-    return read.inverted() if page.photometric == PHOTOMETRIC.MINISWHITE else read
+    return read.inverted() if page.tags.valueof(262) == PHOTOMETRIC.MINISWHITE else read

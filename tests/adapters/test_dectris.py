@@ -200,9 +200,17 @@ async def test_only_an_image_whose_appendix_names_the_part_opens_the_gate(tmp_pa
     source = {"type": "zeromq", "address": address, "format": version, "allow_repeats": True}
     with sending(address) as sender:
         async with running_cell(tmp_path, source=source, deadline_ms=700) as cell:
-            assert await gate("A", image(version, 1, 0, SOUND, {"part": "A"})) is Gate.PASS
+            assert (
+                await gate("A", image(version, 1, 0, SOUND, {"part": "A", "frames": 1}))
+                is Gate.PASS
+            )
             assert await gate("B", image(version, 1, 1, SOUND)) is Gate.DIVERT
-            assert await gate("C", image(version, 1, 2, holed, {"part": "C"})) is Gate.DIVERT
+            assert (
+                await gate("C", image(version, 1, 2, holed, {"part": "C", "frames": 1}))
+                is Gate.DIVERT
+            )
+            twice = [image(version, 5, n, p, {"part": "D"}) for n, p in enumerate([SOUND, POROUS])]
+            assert await gate("D", start(version, 5, 2), *twice) is Gate.DIVERT
             for series, last, wanted in ((2, SOUND, Gate.PASS), (3, POROUS, Gate.DIVERT)):
                 images = image(version, series, 0), image(version, series, 1, last)
                 opening = start(version, series, 2, {"part": f"S{series}"})

@@ -79,3 +79,12 @@ async def test_folder_that_goes_away_is_waited_for(tmp_path):
         cv2.imwrite(tmp_path / "in/a.png", SOUND)
         await eventually(lambda: cell.finished)
     assert verdicts(cell) == [("a.png", "accept")]
+
+
+async def test_entry_that_cannot_be_read_is_a_fault_and_holds_up_nothing(tmp_path):
+    async with watching(tmp_path) as cell:
+        (tmp_path / "in/loop").symlink_to("loop")
+        (tmp_path / "in/up").symlink_to(".")
+        cv2.imwrite(tmp_path / "in/z.png", SOUND)
+        await eventually(lambda: len(cell.finished) == 2)
+    assert verdicts(cell) == [("loop", "fault"), ("z.png", "accept")]

@@ -15,9 +15,11 @@ from detector.images.reader import read_image
 from tests.conftest import SOUND
 
 
-def cause(pixels, view=(), pose=(), **more):
+def cause(pixels, view=(), pose=(), elsewhere=False, **more):
     frame, view = Radiograph(None, pixels, 0, **more), View(**dict(view))
-    faults = Area(frame, view, Layout(view), Pose(*pose)).faults(np.empty((0, 4)))
+    faults = Area(frame, view, Layout(view), Pose(*pose)).faults(
+        np.empty((0, 4)), elsewhere=elsewhere
+    )
     reason = blankness(frame) or next(faults, None)
     return reason and reason.cause
 
@@ -135,3 +137,34 @@ def test_signal_to_noise_ratio_is_the_zones_own(least, expected):
 
 def test_zone_that_a_shifted_part_takes_out_of_the_frame_is_not_covered():
     assert [cause(SOUND, zoned(), (0, x, 0)) for x in (8, 14)] == [None, Cause.NOT_COVERED]
+
+
+@pytest.mark.parametrize("level", [30_000, 65_535])
+@pytest.mark.parametrize("field", ["round", "square"])
+def test_outline_of_the_field_is_not_taken_for_a_part(level, field):
+    y, x = np.abs(np.mgrid[-1:1:256j, -1:1:320j])
+    lit = cv2.GaussianBlur(
+        np.float32((np.hypot if field == "round" else np.maximum)(x, y) < 0.85), (0, 0), 2
+    )
+    noise = np.random.default_rng(0).normal(0, 60, lit.shape)
+    assert cause(np.uint16((900 + 1.05 * level * lit + noise).clip(0, 65535))) is Cause.EMPTY_BEAM
+    assert cause(np.uint16(900 + SOUND * lit + noise)) is None
+
+
+def test_dead_tile_is_found_by_its_edge_though_it_has_noise_and_wherever_rules_hold():
+    (pixels := SOUND.copy())[190:, 120:240] = np.random.default_rng(0).normal(1000, 15, (66, 120))
+    assert cause(pixels) is cause(pixels, zoned(), elsewhere=True) is Cause.NO_DATA
+    assert cause(pixels, zoned()) is None
+
+
+def test_fill_at_the_level_of_its_surroundings_is_found_in_a_zone():
+    (pixels := SOUND.copy())[100:130, 120:150] = 30_000
+    assert cause(pixels, zoned()) is Cause.NO_DATA
+
+
+def test_real_frame_that_hides_its_weld_is_unfit(real_data):
+    whole = read_image(find_images(real_data / "pipe-welds/val/air-hole11")[0]).pixels
+    slit, combed = np.pad(whole[380:430], ((380, 386), (0, 0))), whole.copy()
+    combed[1::2] = 0
+    assert cause(slit) is cause(combed) is Cause.NO_DATA
+    assert cause(np.minimum(whole, np.uint8(np.percentile(whole, 5)))) is Cause.BURNT_OUT

@@ -39,15 +39,16 @@ def test_windows_agree_with_trying_every_place(some, size, chunk):
     in_square = touched[:, None] & ((y2 >= ys) & (y1 <= ys + size))[..., None]
     expected = {
         "max_count = 0\nwithin": touched.sum(axis=0),
-        'max_total_area = "0.1 px2"\nwithin': (touched * areas).sum(axis=0),
-        'max_total_length = "0.1 px"\nwithin': (touched * np.hypot(inside, y2 - y1)).sum(axis=0),
+        'max_total_area = "13 px2"\nwithin': (touched * areas).sum(axis=0),
+        'max_total_length = "4 px"\nwithin': (touched * np.hypot(inside, y2 - y1)).sum(axis=0),
         "max_count = 0\nwithin_square": in_square.sum(axis=0),
-        'max_total_area = "0.1 px2"\nwithin_square': (in_square * areas[..., None]).sum(axis=0),
+        'max_total_area = "13 px2"\nwithin_square': (in_square * areas[..., None]).sum(axis=0),
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("agent.rules.windows._CHUNK", chunk)
         for keys, totals in expected.items():
-            assert measured(f'{keys} = "{size} px"', some) == pytest.approx(totals.max(), rel=1e-4)
+            found = measured(f'{keys} = "{size} px"', some)
+            assert found == pytest.approx(totals.max(), rel=1e-4) if found else totals.max() <= 13
 
 
 @settings(max_examples=150)

@@ -11,6 +11,7 @@ from agent.welds.film import Film
 from agent.welds.plan import plan_film
 from agent.welds.tracking import Tracker
 from detector.data.dataset import load_items
+from detector.errors import InputError
 from detector.outlines import Outline
 from tests.agent.rulebook import judge_of, scene_of
 from tests.welds import FRAME, LongWeld
@@ -74,3 +75,46 @@ def test_real_clip_that_jumps_and_turns_has_a_few_pores_and_not_206(real_data):
     [whole] = film.finish()
     assert sum(len(item.example.flaws) for item in items) == 206
     assert 3 <= len(whole.scenes[0].indications) < 10
+
+
+def test_long_flaw_keeps_its_length_though_a_mask_hides_the_frames_ends():
+    assert sighted(lambda at: [(max(500, at + 9), min(1400, at + 375), 100)]) == [(500, 1400)]
+
+
+def filmed(rule, rows, starts, travel="", lost_first=0):
+    """Give each stretch's reasons, for frames of a weld that moves 24 px from one to the next."""
+    speed = f'by = "speed", speed = "24 px/s", frame_rate = 1{travel}'
+    judge = judge_of(f"[views.main]\nalong_deg = 180\ntravel = {{ {speed} }}\n{rule}", None)
+    film, stretches = Film(plan_film("main", judge)), []
+    for index, start in enumerate(starts, lost_first):
+        film.admit(Address("W", None, index, index=index, last=start == starts[-1]))
+        seen = [(name, 0.95, np.subtract(points, (start, 0))) for name, points in rows(index)]
+        keys = {"scene": scene_of(seen), "shape": FRAME, "index": index}
+        footing = Footing(Pose(0, start, 0), start, start + FRAME[1], 4)
+        stretches += film.add(FrameResult("main", index, None, footing=footing, **keys))
+    return [[*one.reasons, *judge(one.scenes)] for one in [*stretches, *film.finish()]]
+
+
+def test_flaw_that_is_often_taken_for_a_forbidden_class_is_held_for_review():
+    ring = [(300, 99), (310, 99), (310, 109)]
+    rule = '[[rules]]\nclasses = ["crack"]\n[[rules]]\nclasses = ["pore", "crack"]\nmax_count = 1'
+    [[reason]] = filmed(rule, lambda n: [("pore" if n % 3 else "crack", ring)], range(0, 240, 24))
+    assert (reason.outcome, reason.breach.rule) == ("review", "crack")
+
+
+@pytest.mark.parametrize(
+    ("starts", "lost_first", "faulty"),
+    [([0, 300, 600, 3300, 3600], 0, [2, 3, 4, 5, 6, 7]), ([2160, 2400, 2700], 90, [1, 2, 3, 4, 5])],
+)
+def test_every_section_of_a_long_gap_is_a_fault(starts, lost_first, faulty):
+    rule = '[[rules]]\nclasses = ["pore"]'
+    sections = filmed(rule, lambda _: [], starts, ', section = "500 px"', lost_first)
+    assert [number for number, reasons in enumerate(sections, 1) if reasons] == faulty
+
+
+def test_sections_refuse_a_leap_and_a_count_that_none_of_them_could_settle():
+    rule, travel = '[[rules]]\nclasses = ["pore"]\n', ', section = "500 px"'
+    with pytest.raises(OverflowError, match="check the encoder"):
+        filmed(rule, lambda _: [], [0, 2**32], travel)
+    with pytest.raises(InputError, match="add within"):
+        filmed(f"{rule}max_count = 2", lambda _: [], [0], travel)

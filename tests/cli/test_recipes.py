@@ -194,3 +194,15 @@ def test_mistake_names_the_file_and_the_rule(flawgate, tmp_path, old, new, words
 def test_published_schema_is_current(flawgate):
     published = json.loads((CONFIG / "recipe.schema.json").read_text())
     assert json.loads(flawgate("recipe", "schema").stdout) == published
+
+
+def test_featureless_part_passes_only_at_its_stated_level(flawgate, tmp_path):
+    for level in (3000, 20_000, 50_000):
+        cv2.imwrite(
+            tmp_path / f"{level:05}.png",
+            np.uint16(np.random.default_rng(0).normal(level, 30, (99, 99))),
+        )
+    text = (CONFIG / "recipes/small-pores-allowed.toml").read_text()
+    (tmp_path / "r.toml").write_text(f"{text}\n[views.main]\nplain_level = [15000, 25000]")
+    results = lines(flawgate("inspect", ".", "--recipe", "r.toml", "--json", status=2))
+    assert [one["verdict"] for one in results] == ["fault", "accept", "fault"]

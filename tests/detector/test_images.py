@@ -125,3 +125,24 @@ def test_training_reads_pages_and_a_files_own_polarity(tmp_path):
         FORMS[name](tmp_path / name, POROUS)
     items = load_items(tmp_path, unlabelled_are_sound=True)
     np.testing.assert_array_equal([item.example.pixels for item in items], [POROUS] * 3)
+
+
+def test_file_that_hides_a_picture_is_refused(tmp_path):
+    both = np.stack([SOUND, POROUS])
+    tifffile.imwrite(tmp_path / "packed.tif", both, photometric="minisblack", truncate=True)
+    with tifffile.TiffWriter(tmp_path / "behind.tif") as file:
+        file.write(SOUND[::4, ::4], subfiletype=1, subifds=1)
+        file.write(POROUS)
+    write_dicom(tmp_path / "uncounted.dcm", both, NumberOfFrames=1)
+    for path in tmp_path.iterdir():
+        with pytest.raises(InspectionError, match=r"no header|preview|more frames"):
+            next(read_pages(path))
+
+
+def test_marks_for_no_data_are_missing_pixels_but_padding_around_the_picture_is_not(tmp_path):
+    (wide := np.uint32(SOUND))[9, 9] = 2**32 - 1
+    tifffile.imwrite(tmp_path / "a.tif", wide)
+    (padded := SOUND.copy())[9, 9] = padded[:, :5] = 0
+    write_dicom(tmp_path / "a.IMA", padded, PixelPaddingValue=0)
+    missing = [np.argwhere(read_image(path).missing).tolist() for path in find_images(tmp_path)]
+    assert missing == [[[9, 9]]] * 2

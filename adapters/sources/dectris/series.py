@@ -5,7 +5,7 @@ import math
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import dectris.compression
 import numpy as np
@@ -49,11 +49,19 @@ class End:
 Record: TypeAlias = Start | Image | End
 
 
+class _Name(NamedTuple):
+    part_id: str
+    view: str | None
+    frames: int | None
+
+
 @dataclass
 class _Series:
     start: Start
     stream: str = field(default_factory=lambda: uuid.uuid4().hex)
     next_number: int = 0
+    named: _Name | None = None
+    named_from: int = 0
 
 
 class DectrisFormat:
@@ -91,7 +99,7 @@ class DectrisFormat:
         if series and series.next_number < (planned := series.start.images or 0):
             text = f"series {series.start.series} ended at {series.next_number} of {planned} images"
             named = _named(series.start.appendix)
-            address = named and Address(*named, series.next_number, index=series.next_number)
+            address = named and Address(*named[:2], series.next_number, index=series.next_number)
             yield Gap(address, Reason(Cause.FRAME_LOST, text))
 
     def _take(self, image: Image, at: float) -> Iterator[Frame | Gap | Duplicate]:
@@ -99,7 +107,7 @@ class DectrisFormat:
             yield from self._end()
             self._series = _Series(Start(image.series, None))
         series = self._series
-        if self.sequence.is_repeat(series.stream, address := self._address(image, series.start)):
+        if self.sequence.is_repeat(series.stream, address := self._address(image, series)):
             yield Duplicate(address)
             return
         series.next_number = image.number + 1
@@ -113,14 +121,17 @@ class DectrisFormat:
         else:
             yield frame
 
-    def _address(self, image: Image, start: Start) -> Address:
-        own, whole = _named(image.appendix), _named(start.appendix)
-        if whole and not own:
-            last = image.number + 1 == start.images
-            return Address(*whole, image.number, index=image.number, last=last)
-        group, index = divmod(image.number, self._average)
-        part_id, view = own or (f"{self._prefix}{image.series}-{group}", None)
-        return Address(part_id, view, image.number, index=index, last=index + 1 == self._average)
+    def _address(self, image: Image, series: _Series) -> Address:
+        """A detector repeats an appendix, so a name with no count stands for the series."""
+        if not (named := _named(image.appendix) or _named(series.start.appendix)):
+            group, index = divmod(image.number, self._average)
+            part_id, last = f"{self._prefix}{image.series}-{group}", index + 1 == self._average
+            return Address(part_id, None, image.number, index=index, last=last)
+        if named != series.named and named.frames:
+            series.named, series.named_from = named, image.number
+        index = image.number - series.named_from if named.frames else image.number
+        last = index + 1 == (named.frames or series.start.images)
+        return Address(named.part_id, named.view, image.number, index=max(0, index), last=last)
 
 
 def whole_number(value: Any) -> int:
@@ -166,7 +177,7 @@ def _frame(address: Address, values: NDArray[Any], at: float) -> Frame:
     return Frame(address, native, at, missing, stretched=bool(spare_bits))
 
 
-def _named(appendix: Any) -> tuple[str, str | None] | None:
+def _named(appendix: Any) -> _Name | None:
     """Find the part and the view in an appendix. Any other content is the user's own affair."""
     if isinstance(appendix, str | bytes):
         try:
@@ -175,9 +186,11 @@ def _named(appendix: Any) -> tuple[str, str | None] | None:
             return None
     if not isinstance(appendix, Mapping) or not isinstance(part := appendix.get("part"), str | int):
         return None
-    view = appendix.get("view")
-    fits = 0 < len(str(part)) <= _LONGEST_NAME
-    return (str(part), None if view is None else str(view)[:_LONGEST_NAME]) if fits else None
+    view, frames = appendix.get("view"), appendix.get("frames")
+    if not 0 < len(str(part)) <= _LONGEST_NAME:
+        return None
+    count = frames if isinstance(frames, int) and frames > 0 else None
+    return _Name(str(part), None if view is None else str(view)[:_LONGEST_NAME], count)
 
 
 def _told(error: Exception) -> str:
