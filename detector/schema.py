@@ -1,6 +1,7 @@
 """The base of everything that is read from outside: settings, recipes, cards and wire headers."""
 
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Self
 
@@ -29,11 +30,15 @@ class Schema(BaseModel):
             raise InputError(f"{path}: {explain(error)}") from error
 
 
-def explain(error: ValidationError) -> str:
-    """Name each wrong key and what is wrong with it, on one line. Lists count from 1."""
+def explain(error: ValidationError, tags: Collection[str] = ()) -> str:
+    """Name each wrong key and what is wrong with it, on one line. Lists count from 1.
+
+    The `tags` that choose among kinds of section are left out of the keys' names.
+    """
     problems = []
     for problem in error.errors():
-        key = "".join(f"[{n + 1}]" if isinstance(n, int) else f".{n}" for n in problem["loc"])
+        steps = [step for step in problem["loc"] if step not in tags]
+        key = "".join(f"[{n + 1}]" if isinstance(n, int) else f".{n}" for n in steps)
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             message = "unknown key; check its spelling and its section"

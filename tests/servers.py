@@ -2,19 +2,13 @@
 
 import os
 import shutil
-import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from adapters.sim.rig import free_port
 from tests.conftest import lacking
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def counterpart(name):
@@ -31,27 +25,6 @@ def build_libmodbus_server(folder):
     if not shutil.which("cc") or subprocess.run(command, capture_output=True).returncode:
         lacking("a C compiler and libmodbus-dev")
     return program
-
-
-class LibModbus:
-    def __init__(self, program):
-        self._program, self.port = program, free_port()
-        self.start()
-
-    def start(self):
-        self._process = subprocess.Popen([self._program, str(self.port)], stdout=subprocess.PIPE)
-        assert self._process.stdout.readline() == b"listening\n"
-
-    def freeze(self):
-        self._process.send_signal(signal.SIGSTOP)
-        os.waitpid(self._process.pid, os.WUNTRACED)
-
-    def thaw(self):
-        self._process.send_signal(signal.SIGCONT)
-
-    def kill(self):
-        self._process.kill()
-        self._process.communicate()
 
 
 class Postgres:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from adapters.cli.channels import Inlet
 from adapters.cli.criteria import Criteria, load_criteria
+from adapters.cli.links import open_link
 from adapters.cli.procedures import Procedures
-from adapters.cli.settings import CellSettings
+from adapters.cli.settings import CellSettings, load_settings
 from adapters.plc.handshake import Handshake
-from adapters.plc.modbus import ModbusTransport
+from adapters.plc.trace import Trace
 from adapters.sources.settings import FolderSettings, GenICamSettings, ZeroMqSettings
 from adapters.store.database import open_database
 from adapters.store.log import SqlLog
@@ -23,10 +24,13 @@ from detector.models.model import Model
 
 @contextmanager
 def open_cell(
-    settings: CellSettings, folder: Path, on_verdict: Callable[[Verdict], None]
+    settings: CellSettings,
+    folder: Path,
+    on_verdict: Callable[[Verdict], None],
+    trace: Trace | None = None,
 ) -> Iterator[Pipeline]:
     """Build a cell whose relative paths start at `folder`."""
-    inlets = [Inlet(one, folder, settings.polarity, settings.pixel_mm) for one in settings.source]
+    inlets = load_inlets(settings, folder)
     builder, procedures = Procedures(settings.device, settings.polarity), []
     for criteria in load_recipes(settings, folder, inlets):
         views = criteria.judge.settings
@@ -43,7 +47,21 @@ def open_cell(
         )
         films = any(station.is_filmed for station in first.stations.values())
         channels = [one.open(log.judged, plc=bool(settings.plc), films=films) for one in inlets]
-        yield Pipeline(plan, channels, procedures, log, _plc(settings, procedures), on_verdict)
+        yield Pipeline(
+            plan, channels, procedures, log, _plc(settings, folder, procedures, trace), on_verdict
+        )
+
+
+def load_cell(config: Path) -> tuple[CellSettings, list[Inlet], list[Criteria]]:
+    """Read all of a cell's files, and open nothing."""
+    settings, folder = load_settings(config), config.parent
+    inlets = load_inlets(settings, folder)
+    return settings, inlets, load_recipes(settings, folder, inlets)
+
+
+def load_inlets(settings: CellSettings, folder: Path) -> list[Inlet]:
+    """Read the sources' calibrations."""
+    return [Inlet(one, folder, settings.polarity, settings.pixel_mm) for one in settings.source]
 
 
 def load_recipes(settings: CellSettings, folder: Path, inlets: Sequence[Inlet]) -> list[Criteria]:
@@ -92,11 +110,13 @@ def _misfits(settings: CellSettings, inlets: Sequence[Inlet], criteria: Criteria
             yield f'model "{model}" misses most of its own training flaws; train it longer'
 
 
-def _plc(settings: CellSettings, procedures: Sequence[Procedure]) -> Plc | None:
+def _plc(
+    settings: CellSettings, folder: Path, procedures: Sequence[Procedure], trace: Trace | None
+) -> Plc | None:
     if settings.plc is None:
         return None
     return Handshake(
-        ModbusTransport(settings.plc),
+        open_link(settings.plc, folder, trace),
         recipes={one.number: list(one.stations) for one in procedures},
         mode=settings.mode,
         poll_s=settings.plc.poll_ms / 1000,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
+from adapters.extras import needing_extra
 from adapters.sources.files import FileSource
 from adapters.sources.genicam.source import GenICamSource
 from adapters.sources.settings import (
@@ -99,11 +100,7 @@ def open_source(
 def _format(settings: ZeroMqSettings, average: int) -> Format:
     if settings.format == "flawgate":
         return FlawgateFormat()
-    try:
+    with needing_extra("dectris"):
         from adapters.sources.dectris import series, v1, v2
-    except ModuleNotFoundError as error:
-        raise InputError(
-            'DECTRIS streams need an extra; in Flawgate\'s folder run pip install ".[dectris]"'
-        ) from error
     parse = v1.parse if settings.format == "dectris-v1" else partial(v2.parse, settings.channel)
     return series.DectrisFormat(parse, f"{settings.name or 'series'}-", average)

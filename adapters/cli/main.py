@@ -10,6 +10,7 @@ from adapters.cli.commands import (
     capture,
     demo,
     doctor,
+    drill,
     evaluate,
     export,
     init,
@@ -17,6 +18,8 @@ from adapters.cli.commands import (
     models,
     recipe,
     run,
+    signals,
+    simulate,
     train,
 )
 from detector.errors import InputError
@@ -32,10 +35,11 @@ app = typer.Typer(
 )
 _LINE = demo.demo, init.init, run.run, inspect.inspect
 _WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
-_COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate
+_COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate, signals.signals, drill.drill
 for command in (*_LINE, *_COMMISSIONING, *_WORKBENCH):
     app.command()(command)
 app.add_typer(recipe.recipe, name="recipe")
+app.add_typer(simulate.simulate, name="simulate")
 
 
 def main() -> None:

@@ -32,6 +32,10 @@ CalibrationOption = Annotated[
     Path | None, Option(help="A file from flawgate calibrate, if the images are raw frames.")
 ]
 DeviceOption = Annotated[Device, Option(help="Where to compute; auto takes a GPU if there is one.")]
+ConfigArgument = Annotated[Path, Argument(help="The cell's settings, in TOML.")]
+TraceOption = Annotated[
+    Path | None, Option(help="Add each change of a PLC signal to this file, or with - print it.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 UnlabelledOption = Annotated[
     bool,

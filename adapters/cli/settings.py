@@ -13,7 +13,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from adapters.plc.settings import ModbusSettings
+from adapters.plc.settings import PlcSettings
 from adapters.sources.settings import FolderSettings, SourceSettings, ZeroMqSettings, one_or_more
 from agent.verdicts import Mode
 from detector.choices import Device, Polarity
@@ -23,6 +23,7 @@ from detector.models.card import PixelMm
 from detector.schema import explain, read_toml
 
 _PREFIX = "FLAWGATE_"
+_TYPES = "folder", "zeromq", "genicam", "modbus", "opcua", "s7", "ethernet-ip"
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -61,7 +62,7 @@ class CellSettings(BaseSettings):
         min_length=1
     )
     """One table, or several."""
-    plc: ModbusSettings | None = None
+    plc: PlcSettings | None = None
     """Without one, the feed names the parts."""
 
     @classmethod
@@ -104,11 +105,16 @@ def load_settings(path: Path) -> CellSettings:
         key = variable.removeprefix(_PREFIX).partition("__")[0].lower()
         if variable.startswith(_PREFIX) and key not in CellSettings.model_fields:
             raise InputError(f"environment variable {variable}: there is no setting {key}")
+    keys = read_toml(path)
+    if isinstance(plc := keys.get("plc"), dict) and "password" in plc:
+        raise InputError(
+            f"{path}: plc.password: give it as {_PREFIX}PLC__PASSWORD, or name a password_file"
+        )
     try:
-        return CellSettings(**read_toml(path))
+        return CellSettings(**keys)
     except ValidationError as error:
         overridden = any(variable.startswith(_PREFIX) for variable in os.environ)
         where = f"{path} with the {_PREFIX} variables" if overridden else path
-        raise InputError(f"{where}: {explain(error)}") from error
+        raise InputError(f"{where}: {explain(error, _TYPES)}") from error
     except SettingsError as error:
         raise InputError(f"environment: {error}; write lists as JSON") from error

@@ -69,7 +69,7 @@ class Showcase:
             deadline_ms=1000 * _DEADLINE_S,
             data_dir=self.data_dir,
             source=(rig.feed.settings,),
-            plc=rig.memory.settings,
+            plc=rig.settings,
         )
 
     def _show(self, verdict: Verdict) -> None:

@@ -2,14 +2,15 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from agent.pipeline import Pipeline
 
 
 @contextmanager
-def on_stop_signal(stop: Callable[[], None]) -> Iterator[None]:
+def on_stop_signal(stop: Callable[[], object]) -> Iterator[None]:
     """Call `stop` on the running event loop at either signal."""
     loop = asyncio.get_running_loop()
     before = {
@@ -27,3 +28,14 @@ async def run_until_signal(pipeline: Pipeline) -> None:
     """Run a pipeline until its source ends or a signal comes."""
     with on_stop_signal(pipeline.stop):
         await pipeline.run()
+
+
+def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
+    """Run something that a signal simply cancels."""
+
+    async def run() -> None:
+        task = asyncio.create_task(work)
+        with on_stop_signal(task.cancel), suppress(asyncio.CancelledError):
+            await task
+
+    asyncio.run(run())

@@ -1,1 +1,1 @@
-"""The link to the PLC: the signals, the one handshake, and a thin transport for each protocol."""
+"""The PLC: one handshake, over a `Link` that guards a thin transport for each protocol."""

@@ -7,17 +7,10 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 
+from adapters.plc.link import Link
 from adapters.plc.results import ResultQueue
-from adapters.plc.signals import (
-    LAST_COUNT,
-    Command,
-    FromPlc,
-    ToPlc,
-    following,
-    from_words,
-    to_words,
-)
-from adapters.plc.transport import LinkError, Transport
+from adapters.plc.signals import LAST_COUNT, Command, FromPlc, ToPlc, following
+from adapters.plc.transport import LinkError
 from agent.frames import Gap, Trigger
 from agent.ports import Delivery, Line
 from agent.verdicts import Cause, Mode, Reason, Verdict
@@ -27,6 +20,7 @@ logger = logging.getLogger(__name__)
 _BEAT_S = 0.1
 _PLC_SILENT_S = 2.0
 _RECONNECT_S = 0.2
+_FRESH_S = 0.1
 _EXPIRY_TICK_S = 0.02
 
 
@@ -35,14 +29,14 @@ class Handshake:
 
     def __init__(
         self,
-        transport: Transport,
+        link: Link,
         *,
         recipes: Mapping[int, Sequence[str]],
         mode: Mode,
         poll_s: float,
     ) -> None:
         """`recipes` gives the views of each recipe, by its number."""
-        self._transport, self._recipes, self._poll_s = transport, recipes, poll_s
+        self._link, self._recipes, self._poll_s = link, recipes, poll_s
         self._results = ResultQueue(mode)
         self._wake = asyncio.Event()
         self._seen = FromPlc()
@@ -68,14 +62,19 @@ class Handshake:
         finally:
             farewell = self._block._replace(ready=0, valid=0, fault_code=Cause.STOPPED)
             with contextlib.suppress(LinkError):
-                await self._transport.write(to_words(farewell))
-            self._transport.close()
+                await self._link.write(farewell)
+            await self._link.close()
 
     async def _session(self, line: Line) -> None:
         """Exchange signals over one connection, until it fails."""
         try:
-            await self._transport.connect()
+            await self._link.connect()
             while True:
+                # A verdict goes out first, unless the PLC may have moved on since the last read.
+                is_fresh = self._written and time.monotonic() < self._read_at + _FRESH_S
+                if self._wake.is_set() and is_fresh:
+                    self._wake.clear()
+                    await self._write(line)
                 self._wake.clear()
                 await self._read(line)
                 await self._write(line)
@@ -91,11 +90,11 @@ class Handshake:
             self._block = (self._written or self._block)._replace(valid=0)
             self._outage, self._written = str(error), None
             self._results.link_lost()
-            self._transport.close()
+            await self._link.close()
 
     async def _read(self, line: Line) -> None:
         now = time.monotonic()
-        seen = from_words(FromPlc, await self._transport.read())
+        seen = await self._link.read(FromPlc)
         if not self._block.boot_id:
             # It differs from the last run's, so no trigger left in the PLC is taken for ours.
             boot_id = following(seen.boot_id, 1 + secrets.randbelow(LAST_COUNT - 1))
@@ -113,7 +112,7 @@ class Handshake:
             self._trigger = 0
         elif seen.trigger != self._trigger and seen.boot_id == self._block.boot_id:
             # The first read may have caught the PLC in mid-scan. It holds still until we answer.
-            self._seen = from_words(FromPlc, await self._transport.read())
+            self._seen = await self._link.read(FromPlc)
             if self._seen.trigger == seen.trigger:
                 self._take_trigger(self._seen, line)
         self._read_at = now
@@ -123,10 +122,8 @@ class Handshake:
             message = f"the PLC's triggers between {self._trigger} and {seen.trigger} were missed"
             line.report(Gap(None, Reason(Cause.TRIGGER_MISSED, message)))
         self._trigger = seen.trigger
-        part_id, views = (
-            seen.part_id.decode(errors="surrogateescape"),
-            self._recipes.get(seen.recipe, ()),
-        )
+        part_id = seen.part_id.decode(errors="surrogateescape")
+        views = self._recipes.get(seen.recipe, ())
         if seen.command == Command.END_FILM:
             line.end_film(part_id)
             return
@@ -166,7 +163,7 @@ class Handshake:
                 self._block = self._results.next_block(self._block, self._seen.result_ack, now)
             if self._block == self._written:
                 return
-            await self._transport.write(to_words(self._block))
+            await self._link.write(self._block)
             self._written = self._block
 
     def _refresh_state(self, line: Line) -> None:

@@ -79,6 +79,7 @@ class ResultQueue:
             return written._replace(valid=0)
         if not result.sequence:
             # After a restart on either side, the old acknowledgement must not fit the new result.
+            self._sequence = self._sequence or ack
             self._sequence = following(self._sequence, 2 if following(self._sequence) == ack else 1)
             result.sequence = self._sequence
         if written.result == result.sequence:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 WORDS = 32
 ID_BYTES = 32
+ID_WORDS = range(15, 31)
 LAST_COUNT = 32767
 """Counters run from 1 to this and then start again, so they fit a signed INT. 0 means none yet."""
 

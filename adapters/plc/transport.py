@@ -9,7 +9,7 @@ class LinkError(Exception):
 
 
 class Transport(Protocol):
-    """Moves whole blocks of words. It never retries, reconnects or waits without a time limit."""
+    """Moves whole blocks of 16-bit words, each in one request. It never repeats one."""
 
     async def connect(self) -> None: ...
 
@@ -19,4 +19,9 @@ class Transport(Protocol):
     async def write(self, words: Sequence[int]) -> None:
         """Write this side's block."""
 
-    def close(self) -> None: ...
+    async def close(self) -> None: ...
+
+
+def signed(words: Sequence[int]) -> list[int]:
+    """Give the same bits as a PLC's INT."""
+    return [word - 0x10000 if word & 0x8000 else word for word in words]

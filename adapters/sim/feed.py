@@ -10,18 +10,30 @@ import zmq.asyncio
 from adapters.sources.settings import ZeroMqSettings
 from adapters.sources.wire import Header
 from detector.arrays import Pixels
+from detector.errors import InputError
 
 
 class Feed:
-    """Binds a free port on loopback, and numbers and sends frames."""
+    """Numbers and sends frames."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: ZeroMqSettings | None = None) -> None:
+        """Bind where an agent with these settings looks, or else a free port of loopback."""
         self._context = zmq.asyncio.Context()
-        self.socket = self._context.socket(zmq.PUSH)
-        port = self.socket.bind_to_random_port("tcp://127.0.0.1")
-        address = f"tcp://127.0.0.1:{port}"
-        # It replays stored pictures, and two of them may well be the same.
-        self.settings = ZeroMqSettings(type="zeromq", address=address, allow_repeats=True)
+        self.socket = self._context.socket(
+            zmq.PUB if settings and settings.socket == "sub" else zmq.PUSH
+        )
+        try:
+            self.socket.bind(settings.address if settings else "tcp://127.0.0.1:*")
+        except zmq.ZMQError as error:
+            self.close()
+            raise InputError(
+                f"source.address: {error}; it must be a free one of this machine"
+            ) from error
+        address = self.socket.get_string(zmq.LAST_ENDPOINT)
+        # It may replay stored pictures, and two of them may well be the same.
+        self.settings = settings or ZeroMqSettings(
+            type="zeromq", address=address, allow_repeats=True
+        )
         self._stream, self._numbers = uuid.uuid4().hex, itertools.count()
 
     async def send(self, part: str, pixels: Pixels | None, **fields: Any) -> None:

@@ -2,22 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 
-from adapters.plc.signals import (
-    Command,
-    FromPlc,
-    ToPlc,
-    VerdictCode,
-    following,
-    from_words,
-    to_words,
-)
-from adapters.plc.transport import Transport
+from adapters.plc.link import Link
+from adapters.plc.signals import Command, FromPlc, ToPlc, VerdictCode, following
 
-_SCAN_S = 0.002
+_SCAN_S, _BEAT_S = 0.002, 0.1
 _AGENT_SILENT_S = 1.0
 
 
@@ -52,29 +45,49 @@ class _Tracked:
 class SimulatedPlc:
     """The PLC's half of docs/plc.md. It diverts every part unless all the checks hold."""
 
-    def __init__(self, memory: Transport, *, timeout_s: float, recipe: int = 1) -> None:
+    def __init__(self, *, timeout_s: float, recipe: int = 1) -> None:
         self.inputs = ToPlc()
         self.outputs = FromPlc(enable=1, recipe=recipe)
-        self._memory, self._timeout_s = memory, timeout_s
+        self._timeout_s = timeout_s
+        self.checks_sequence = self.acknowledges = True
+        """Clear either to see what a PLC with that mistake does."""
         self._tracked: dict[int, _Tracked] = {}
         self.marks: list[tuple[bytes, int, VerdictCode]] = []
         """The verdict on each section of a weld, with the weld's id and the section's number."""
-        self._beat_at = 0.0
+        self._beat_at = self._own_beat_at = 0.0
+        self._last_result = 0
         self._scanned = asyncio.Condition()
 
     @property
     def ready(self) -> bool:
         """Whether a part may be sent in."""
-        return bool(self.inputs.ready) and self._agent_alive
+        on_recipe = self.inputs.recipe == self.outputs.recipe
+        return bool(self.inputs.ready) and on_recipe and self._agent_alive
 
-    async def run(self) -> None:
-        """Scan until cancelled."""
-        while True:
-            self._scan(from_words(ToPlc, await self._memory.read()))
-            await self._memory.write(to_words(self.outputs))
-            async with self._scanned:
-                self._scanned.notify_all()
-            await asyncio.sleep(_SCAN_S)
+    @asynccontextmanager
+    async def running(self, memory: Link) -> AsyncIterator[None]:
+        """Start the memory's server, and scan. A stop diverts every part, and forgets all."""
+
+        async def scan() -> None:
+            while True:
+                self._scan(await memory.read(ToPlc))
+                await memory.write(self.outputs)
+                async with self._scanned:
+                    self._scanned.notify_all()
+                await asyncio.sleep(_SCAN_S)
+
+        try:
+            await memory.connect()
+            async with asyncio.TaskGroup() as tasks:
+                scanning = tasks.create_task(scan())
+                yield
+                scanning.cancel()
+        finally:
+            for sequence in list(self._tracked):
+                self._work_gate(sequence, VerdictCode.NONE, 0)
+            self.inputs, self.outputs = ToPlc(), FromPlc(enable=1, recipe=self.outputs.recipe)
+            self._last_result = 0
+            await memory.close()
 
     async def until(self, condition: Callable[[], object]) -> None:
         """Wait for a scan after which the condition holds."""
@@ -87,7 +100,9 @@ class SimulatedPlc:
         """Trigger a part's first view, and return what the gate will do with it."""
         passage = asyncio.get_running_loop().create_future()
         tracked = _Tracked(part_id.encode(), self.inputs.boot_id, time.monotonic(), passage)
-        self._tracked[following(self.outputs.trigger)] = tracked
+        if (sequence := following(self.outputs.trigger)) in self._tracked:
+            self._work_gate(sequence, VerdictCode.NONE, 0)
+        self._tracked[sequence] = tracked
         await self.trigger(part_id, view, command)
         return passage
 
@@ -116,19 +131,28 @@ class SimulatedPlc:
         if inputs.heartbeat != self.inputs.heartbeat:
             self._beat_at = now
         self.inputs = inputs
-        self.outputs = self.outputs._replace(heartbeat=following(self.outputs.heartbeat))
+        if now - self._own_beat_at >= _BEAT_S:
+            self.outputs = self.outputs._replace(heartbeat=following(self.outputs.heartbeat))
+            self._own_beat_at = now
         for sequence, part in list(self._tracked.items()):
             if now - part.triggered_at > self._timeout_s:
                 self._work_gate(sequence, VerdictCode.NONE, 0)
-        if inputs.valid == 1 and inputs.result != self.outputs.result_ack:
-            self.outputs = self.outputs._replace(result_ack=inputs.result)
-            known = inputs.verdict in list(VerdictCode)
-            verdict = VerdictCode(inputs.verdict) if known else VerdictCode.NONE
-            awaited = self._tracked.get(inputs.result_trigger)
-            if inputs.section:
-                self.marks.append((inputs.part_id, inputs.section, verdict))
-            elif awaited and (awaited.part_id, awaited.boot_id) == (inputs.part_id, inputs.boot_id):
-                self._work_gate(inputs.result_trigger, verdict, inputs.reason)
+        if inputs.valid == 1 and inputs.result != self._last_result:
+            self._last_result = inputs.result
+            self._take_result(inputs)
+        if self.acknowledges:
+            self.outputs = self.outputs._replace(result_ack=self._last_result)
+
+    def _take_result(self, result: ToPlc) -> None:
+        known = result.verdict in list(VerdictCode)
+        verdict = VerdictCode(result.verdict) if known else VerdictCode.NONE
+        if result.section:
+            self.marks.append((result.part_id, result.section, verdict))
+            return
+        for sequence, part in list(self._tracked.items()):
+            in_turn = sequence == result.result_trigger or not self.checks_sequence
+            if in_turn and (part.part_id, part.boot_id) == (result.part_id, result.boot_id):
+                self._work_gate(sequence, verdict, result.reason)
 
     def _work_gate(self, sequence: int, verdict: VerdictCode, reason: int) -> None:
         part = self._tracked.pop(sequence)

@@ -1,13 +1,15 @@
-"""The hardware of a cell, simulated: a PLC on Modbus TCP and a panel on ZeroMQ."""
+"""The hardware of a cell, simulated: a PLC, and a panel on ZeroMQ."""
 
-import asyncio
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
+from adapters.plc.link import Link
+from adapters.plc.settings import AnyPlc, ModbusSettings
 from adapters.sim.conveyor import Part
 from adapters.sim.feed import Feed
-from adapters.sim.modbus import ModbusMemory
+from adapters.sim.memories.modbus import ModbusMemory
 from adapters.sim.plc import Passage, SimulatedPlc
 
 
@@ -15,7 +17,8 @@ from adapters.sim.plc import Passage, SimulatedPlc
 class Rig:
     """Both listen on free loopback ports, and wait for an agent."""
 
-    memory: ModbusMemory
+    settings: AnyPlc
+    """What an agent needs to reach the PLC."""
     plc: SimulatedPlc
     feed: Feed
 
@@ -33,11 +36,15 @@ class Rig:
 
 @asynccontextmanager
 async def simulated_rig(*, timeout_s: float, recipe: int = 1) -> AsyncIterator[Rig]:
-    """Start the rig. Its PLC diverts a part that has no result after `timeout_s`."""
-    with closing(ModbusMemory()) as memory, closing(Feed()) as feed:
-        await memory.connect()
-        plc = SimulatedPlc(memory, timeout_s=timeout_s, recipe=recipe)
-        async with asyncio.TaskGroup() as tasks:
-            scanning = tasks.create_task(plc.run())
-            yield Rig(memory, plc, feed)
-            scanning.cancel()
+    """Start a rig on Modbus TCP. Its PLC diverts a part that has no result after `timeout_s`."""
+    settings = ModbusSettings(type="modbus", host="127.0.0.1", port=free_port())
+    plc = SimulatedPlc(timeout_s=timeout_s, recipe=recipe)
+    with closing(Feed()) as feed:
+        async with plc.running(Link(ModbusMemory(settings), settings)):
+            yield Rig(settings, plc, feed)
+
+
+def free_port() -> int:
+    """Find a port of loopback that nothing listens on."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])

@@ -8,9 +8,12 @@ from pathlib import Path
 import alembic.command
 import alembic.config
 import alembic.util
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
+from adapters.extras import needing_extra
 from detector.errors import InputError
 
 _LOCK_WAIT_S = 2
@@ -31,13 +34,7 @@ def default_path(data_dir: Path) -> Path:
 @contextmanager
 def open_database(address: str | None, data_dir: Path) -> Iterator[Engine]:
     """Connect to a URL, or else to the data folder's own file, and bring the schema up to date."""
-    try:
-        url = make_url(
-            address or URL.create("sqlite", database=str(default_path(data_dir).absolute()))
-        )
-    except (ArgumentError, ValueError) as error:
-        raise InputError("database: is not a URL such as postgresql://user@host/name") from error
-    engine = _engine(url)
+    engine = _engine(_url(address, data_dir))
     try:
         _migrate(engine)
         yield engine
@@ -45,9 +42,45 @@ def open_database(address: str | None, data_dir: Path) -> Iterator[Engine]:
         engine.dispose()
 
 
-def _migrate(engine: Engine) -> None:
+def look_at_database(address: str | None, data_dir: Path) -> str:
+    """Say what state a database is in, without creating, migrating or locking it."""
+    url = _url(address, data_dir)
+    engine, name = _engine(url), url.set(query={})
+    if engine.name == "sqlite":
+        if not Path(url.database or "").exists():
+            return f"{url.database} will be created at the first start"
+        engine = create_engine(url)
+    scripts = ScriptDirectory.from_config(_migrations())
+    try:
+        with engine.connect() as connection:
+            revision = MigrationContext.configure(connection).get_current_revision()
+    except SQLAlchemyError as error:
+        mend = "check that it is running, and the address, the user and the password"
+        raise InputError(f"{name}: {describe(error)}; {mend}") from error
+    finally:
+        engine.dispose()
+    if revision not in {None, *(script.revision for script in scripts.walk_revisions())}:
+        raise InputError(f"{name}: was written by a newer Flawgate; install that one")
+    current = revision == scripts.get_current_head()
+    return f"{name} {'is up to date' if current else 'will be migrated at the next start'}"
+
+
+def _url(address: str | None, data_dir: Path) -> URL:
+    own = URL.create("sqlite", database=str(default_path(data_dir).absolute()))
+    try:
+        return make_url(address or own)
+    except (ArgumentError, ValueError) as error:
+        raise InputError("database: is not a URL such as postgresql://user@host/name") from error
+
+
+def _migrations() -> alembic.config.Config:
     config = alembic.config.Config()
     config.set_main_option("script_location", "adapters.store:migrations")
+    return config
+
+
+def _migrate(engine: Engine) -> None:
+    config = _migrations()
     try:
         with engine.begin() as config.attributes["connection"]:
             alembic.command.upgrade(config, "head")
@@ -64,13 +97,8 @@ def describe(error: Exception) -> str:
 
 def _engine(url: URL) -> Engine:
     if url.drivername in ("postgresql", "postgresql+psycopg"):
-        try:
+        with needing_extra("postgresql"):
             return create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_LIMITS)
-        except ImportError as error:
-            raise InputError(
-                "database: PostgreSQL needs an extra; in Flawgate's folder run "
-                'pip install ".[postgresql]"'
-            ) from error
     if url.drivername != "sqlite" or not Path(url.database or "").is_absolute():
         raise InputError(
             "database: must be postgresql://user@host/name or sqlite:////absolute/path"

@@ -79,7 +79,7 @@ async def running_agent(rig, folder, **overrides):
         "deadline_ms": 5000,
         "frame_shape": SOUND.shape,
         "source": rig.feed.settings,
-        "plc": rig.memory.settings.model_copy(update={"timeout_ms": 3000}),
+        "plc": rig.settings.model_copy(update={"timeout_ms": 3000}),
     }
     settings, finished = CellSettings(**keys | overrides), []
     url = overrides.get("database", f"sqlite:///{folder}/data/flawgate.db")

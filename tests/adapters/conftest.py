@@ -4,9 +4,10 @@ import uuid
 import psycopg
 import pytest
 
+from adapters.sim.rig import free_port
 from tests.adapters.camera import World, build_producer
 from tests.conftest import SOUND
-from tests.servers import LibModbus, build_libmodbus_server, free_port, running_postgres
+from tests.servers import build_libmodbus_server, running_postgres
 
 
 @pytest.fixture(autouse=True)
@@ -23,15 +24,8 @@ def address():
 
 
 @pytest.fixture(scope="session")
-def libmodbus_program(tmp_path_factory):
+def libmodbus(tmp_path_factory):
     return build_libmodbus_server(tmp_path_factory.mktemp("libmodbus"))
-
-
-@pytest.fixture
-def libmodbus(libmodbus_program):
-    server = LibModbus(libmodbus_program)
-    yield server
-    server.kill()
 
 
 @pytest.fixture(scope="session")

@@ -14,13 +14,14 @@ from hypothesis import strategies as st
 
 from adapters.cli.channels import _format
 from adapters.sim.plc import Gate
+from adapters.sim.rig import free_port
 from adapters.sources.settings import ZeroMqSettings
 from agent.frames import Duplicate, Frame, Gap
 from agent.verdicts import Cause
 from tests.adapters.cell import eventually, running_cell
 from tests.adapters.test_zeromq import receiving, sending
 from tests.conftest import POROUS, SOUND
-from tests.servers import counterpart, free_port
+from tests.servers import counterpart
 
 VERSIONS = "dectris-v1", "dectris-v2"
 

@@ -7,16 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from adapters.plc.handshake import Handshake
-from adapters.plc.modbus import ModbusTransport
-from adapters.plc.signals import (
-    LAST_COUNT,
-    Command,
-    FromPlc,
-    ToPlc,
-    VerdictCode,
-    from_words,
-    to_words,
-)
+from adapters.plc.signals import LAST_COUNT, Command, FromPlc, ToPlc, VerdictCode
 from adapters.plc.transport import LinkError
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
@@ -24,10 +15,11 @@ from agent.health import Status
 from agent.ports import Delivery
 from agent.verdicts import Cause, Mode, Verdict
 from tests.adapters.cell import eventually
+from tests.adapters.plcs import connected
 
 
 class Wire:
-    """Both the transport and the line."""
+    """Both the link and the line."""
 
     def __init__(self, signals):
         self.signals, self.writes, self.up = signals, [], True
@@ -46,15 +38,15 @@ class Wire:
         if not self.up:
             raise LinkError("down")
 
-    async def read(self):
+    async def read(self, kind):
         await self.connect()
-        return to_words(self.signals)
+        return self.signals
 
-    async def write(self, words):
+    async def write(self, block):
         await self.connect()
-        self.writes.append(from_words(ToPlc, words))
+        self.writes.append(block)
 
-    def close(self):
+    async def close(self):
         pass
 
     def set(self, **signals):
@@ -157,14 +149,11 @@ async def test_ready_needs_a_living_plc_that_enables_the_loaded_recipe():
     ],
 )
 async def test_simulated_plc_passes_a_part_only_if_everything_matches(change, gate):
-    async with simulated_rig(timeout_s=0.5) as rig:
-        block = ToPlc(heartbeat=1, boot_id=9, ready=1, trigger_ack=1)
-        agent = ModbusTransport(rig.memory.settings)
-        await agent.connect()
-        await agent.write(to_words(block))
+    async with simulated_rig(timeout_s=0.5) as rig, connected(rig.settings) as agent:
+        block = ToPlc(heartbeat=1, boot_id=9, ready=1, recipe=1, trigger_ack=1)
+        await agent.write(block)
         await eventually(lambda: rig.plc.ready)
         passage = await rig.plc.start_part("A")
         result = {"result": 1, "result_trigger": 1, "verdict": VerdictCode.ACCEPT, "part_id": b"A"}
-        await agent.write(to_words(block._replace(**result | {"valid": 1} | change)))
+        await agent.write(block._replace(**result | {"valid": 1} | change))
         assert (await passage).gate is gate
-        agent.close()

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 
+from adapters.sim.rig import free_port
 from tests.adapters.cell import query
 from tests.cli.conftest import PROGRAM, lines
 from tests.conftest import POROUS, SOUND
-from tests.servers import free_port
 
 
 @pytest.fixture

@@ -1,18 +1,17 @@
-/* A Modbus TCP server on libmodbus, with 200 holding registers. Input register 0 counts writes. */
+/* A Modbus TCP server on libmodbus, with 200 holding registers. */
 #include <modbus/modbus.h>
-#include <stdio.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/select.h>
 #include <unistd.h>
 
 int main(int argc, char **argv) {
     if (argc != 2) return 2;
+    signal(SIGPIPE, SIG_IGN);
     modbus_t *modbus = modbus_new_tcp("127.0.0.1", atoi(argv[1]));
-    modbus_mapping_t *memory = modbus_mapping_new(0, 0, 200, 1);
+    modbus_mapping_t *memory = modbus_mapping_new(0, 0, 200, 0);
     int listener = modbus_tcp_listen(modbus, 8);
     if (listener < 0) return 1;
-    puts("listening");
-    fflush(stdout);
 
     fd_set open, ready;
     FD_ZERO(&open);
@@ -31,8 +30,6 @@ int main(int argc, char **argv) {
             modbus_set_socket(modbus, peer);
             int length = modbus_receive(modbus, request);
             if (length > 0) {
-                int function = request[modbus_get_header_length(modbus)];
-                memory->tab_input_registers[0] += function == MODBUS_FC_WRITE_MULTIPLE_REGISTERS;
                 modbus_reply(modbus, request, length, memory);
             } else if (length < 0) {
                 close(peer);

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from adapters.cli.options import ConfigArgument
 from detector.errors import InputError
 
 
 def capture(
-    config: Annotated[Path, Argument(help="The cell's settings, in TOML.")],
+    config: ConfigArgument,
     out: Annotated[Path, Option(help="A new or empty folder.")],
     frames: Annotated[int, Option(min=1, help="How many to save.")] = 16,
     source: Annotated[str | None, Option(help="The name of one of several sources.")] = None,

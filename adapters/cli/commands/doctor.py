@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Exit, Option
 
 from adapters.cli.options import JsonOption
 from detector.errors import InputError
@@ -12,13 +12,44 @@ _FRAMES = 10
 
 
 def doctor(
-    gentl: Annotated[Path, Option(help="A GenTL producer, the vendor's .cti file.")],
+    config: Annotated[Path | None, Argument(help="A cell's settings, in TOML.")] = None,
+    gentl: Annotated[Path | None, Option(help="A GenTL producer, the vendor's .cti file.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List a producer's devices, and take ten frames from the first in a free run.
+    """Check a cell's model, GPU, sources, PLC, database and disk. It moves nothing on the line.
 
-    Example: flawgate doctor --gentl /opt/vendor/producer.cti
+    With --gentl, list a producer's devices, and take ten frames from the first in a free run.
+    Exits with 2 if anything is wrong.
+
+    Example: flawgate doctor cell.toml
     """
+    if config and not gentl:
+        _examine(config, as_json)
+    elif gentl and not config:
+        _try_producer(gentl, as_json)
+    else:
+        raise InputError("give either a cell's settings or --gentl")
+
+
+def _examine(config: Path, as_json: bool) -> None:
+    import json
+    import logging
+
+    from adapters.cli.checkup import examine
+
+    logging.disable(logging.INFO)
+    checks = []
+    for check in examine(config):
+        checks.append(check)
+        if not as_json:
+            print(f"{'ok' if check.ok else 'FAILED':6}  {check.name:8}  {check.detail}", flush=True)
+    healthy = all(check.ok for check in checks)
+    if as_json:
+        print(json.dumps({"ok": healthy, "checks": [check._asdict() for check in checks]}))
+    raise Exit(0 if healthy else 2)
+
+
+def _try_producer(gentl: Path, as_json: bool) -> None:
     import json
 
     from adapters.sources.genicam.trial import try_producer

@@ -1,12 +1,9 @@
 """`flawgate run`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument
+from adapters.cli.options import ConfigArgument, TraceOption
 
 
-def run(config: Annotated[Path, Argument(help="The cell's settings, in TOML.")]) -> None:
+def run(config: ConfigArgument, trace: TraceOption = None) -> None:
     """Run the line until its source ends, or until SIGINT or SIGTERM.
 
     Example: flawgate run my-cell/cell.toml
@@ -16,6 +13,7 @@ def run(config: Annotated[Path, Argument(help="The cell's settings, in TOML.")])
     from collections import Counter
 
     from adapters.cli.cell import open_cell
+    from adapters.cli.links import tracing
     from adapters.cli.printing import as_line, as_tally
     from adapters.cli.settings import load_settings
     from adapters.cli.stopping import run_until_signal
@@ -29,7 +27,7 @@ def run(config: Annotated[Path, Argument(help="The cell's settings, in TOML.")])
         logger.info("%s", as_line(verdict))
 
     settings = load_settings(config)
-    with open_cell(settings, config.parent, note) as pipeline:
+    with tracing(trace) as traced, open_cell(settings, config.parent, note, traced) as pipeline:
         logger.info('cell "%s" starts in %s mode', settings.name, settings.mode)
         asyncio.run(run_until_signal(pipeline))
     logger.info("stopped after %s", as_tally(outcomes))

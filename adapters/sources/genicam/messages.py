@@ -1,6 +1,7 @@
 """What passes between the agent and a camera's process."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import TypeAlias
 
 from detector.arrays import Pixels
@@ -53,6 +54,15 @@ class Alive:
 
 
 Report: TypeAlias = Listed | Opened | Armed | Shot | Alive
+
+
+class Purpose(Enum):
+    """Which device a process opens."""
+
+    NAMED = auto()
+    FIRST = auto()
+    NONE = auto()
+    """It only looks for the named one, since opening it would change its features."""
 
 
 class CameraError(Exception):

@@ -8,7 +8,8 @@ import threading
 import time
 from multiprocessing.connection import Connection
 
-from adapters.sources.genicam.messages import CameraError, Opened, Order, Report
+from adapters.extras import missing_extra
+from adapters.sources.genicam.messages import CameraError, Opened, Order, Purpose, Report
 from adapters.sources.settings import GenICamSettings
 from detector.errors import InputError
 
@@ -20,9 +21,7 @@ _CLOSES_WITHIN_S = 1.0
 def check_installation(settings: GenICamSettings) -> None:
     """Refuse a camera that could never be opened."""
     if importlib.util.find_spec("harvesters") is None:
-        raise InputError(
-            'GenICam needs an extra; in Flawgate\'s folder run pip install ".[genicam]"'
-        )
+        raise missing_extra("genicam")
     if not settings.producer.is_file():
         raise InputError(f"{settings.producer}: no such GenTL producer")
 
@@ -30,11 +29,11 @@ def check_installation(settings: GenICamSettings) -> None:
 class CameraProcess:
     """One attempt to run a camera. After a `CameraError`, close it and start another."""
 
-    def __init__(self, settings: GenICamSettings, *, any_device: bool = False) -> None:
+    def __init__(self, settings: GenICamSettings, purpose: Purpose = Purpose.NAMED) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(
-            target=_main, args=(settings, theirs, any_device), name="camera", daemon=True
+            target=_main, args=(settings, theirs, purpose), name="camera", daemon=True
         )
         self._process.start()
         theirs.close()
@@ -80,11 +79,11 @@ class CameraProcess:
         return CameraError(f"its driver's process ended with status {self._process.exitcode}")
 
 
-def _main(settings: GenICamSettings, agent: Connection, any_device: bool) -> None:
+def _main(settings: GenICamSettings, agent: Connection, purpose: Purpose) -> None:
     # A signal to the whole group must leave the agent time to finish its parts.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     os.dup2(2, 1)  # what a producer prints must not land in a command's JSON
     from adapters.sources.genicam.worker import serve
 
-    serve(settings, agent, any_device=any_device)
+    serve(settings, agent, purpose)

@@ -4,11 +4,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adapters.sources.genicam.messages import CameraError, Listed, Opened, Order, Shot
+from adapters.sources.genicam.messages import CameraError, Listed, Opened, Order, Purpose, Shot
 from adapters.sources.genicam.process import CameraProcess, check_installation
 from adapters.sources.genicam.source import lost_between
 from adapters.sources.settings import GenICamSettings
 from detector.arrays import Shape
+from detector.errors import InputError
 
 _MOST_BROKEN = 50
 
@@ -25,11 +26,23 @@ class Trial:
     problem: str | None = None
 
 
+def find_device(settings: GenICamSettings) -> str:
+    """Give the id of the device that the settings name, without opening it."""
+    check_installation(settings)
+    with closing(CameraProcess(settings, Purpose.NONE)) as camera:
+        try:
+            while not isinstance(report := camera.receive(0.1), Opened):
+                pass
+        except CameraError as error:
+            raise InputError(f"{error}; check its power and cable, and source.device") from error
+    return report.device_id
+
+
 def try_producer(producer: Path, frames: int) -> Trial:
     """Take some whole frames in a free run."""
     check_installation(settings := GenICamSettings(type="genicam", producer=producer))
     trial, expected = Trial(), None
-    with closing(CameraProcess(settings, any_device=True)) as camera:
+    with closing(CameraProcess(settings, Purpose.FIRST)) as camera:
         while trial.frames < frames and not trial.problem:
             try:
                 report = camera.receive(0.1)

@@ -11,20 +11,31 @@ import time
 from multiprocessing.connection import Connection
 
 from adapters.sources.genicam.device import FAILURES, Device, choose, discover
-from adapters.sources.genicam.messages import Alive, Armed, CameraError, Listed, Opened, Order
+from adapters.sources.genicam.messages import (
+    Alive,
+    Armed,
+    CameraError,
+    Listed,
+    Opened,
+    Order,
+    Purpose,
+)
 from adapters.sources.settings import GenICamSettings
 from detector.errors import InputError
 
 _PROBE_S = 0.25
 
 
-def serve(settings: GenICamSettings, agent: Connection, *, any_device: bool) -> None:
+def serve(settings: GenICamSettings, agent: Connection, purpose: Purpose) -> None:
     """Run one camera until the agent hangs up. A failure is the last report."""
     try:
         harvester, devices = discover(settings)
         with harvester:
             agent.send(Listed(devices))
-            index = choose(devices[:1] if any_device else devices, settings.device)
+            index = choose(devices[:1] if purpose is Purpose.FIRST else devices, settings.device)
+            if purpose is Purpose.NONE:
+                agent.send(Opened(devices[index]["id"], ""))
+                return
             device = Device(harvester, index, settings)
             # harvesters has just taken Ctrl-C, at which it would drop the camera under open parts.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
