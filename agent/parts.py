@@ -90,6 +90,9 @@ class Parts:
             part.refuse_recipe("the PLC", trigger.recipe or 0)
         elif part.ended and (skipped := part.untriggered):
             part.faults.append(Reason(Cause.UNPAIRED, f"the PLC skipped {named(skipped)}"))
+        elif part.ended and not trigger.last:
+            message = "the PLC announces a further view, but the recipe has no more"
+            part.faults.append(Reason(Cause.UNPAIRED, message))
         self._review(part, now)
         return part.procedure.stations.get(trigger.view) if part in self._open else None
 

@@ -7,6 +7,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from adapters.cli.criteria import Criteria
 from adapters.cli.links import open_link
 from adapters.cli.procedures import Procedures
 from adapters.cli.settings import CellSettings, load_settings
-from adapters.plc.settings import AnyPlc, mirrored
+from adapters.plc.settings import AnyPlc, ModbusSettings, OpcUaSettings, S7Settings, mirrored
 from adapters.plc.signals import FromPlc, ToPlc
 from adapters.plc.transport import LinkError
 from adapters.sources.genicam.trial import find_device
@@ -30,6 +31,7 @@ from detector.images.folders import find_images, require_images
 
 _HEARTBEAT_S, _ANSWER_S = 1.5, 3.0
 _LEAST_FREE_BYTES = 2**30
+_ZEROMQ_GREETING = b"\xff"
 
 
 class Check(NamedTuple):
@@ -103,18 +105,21 @@ def _source(source: SourceSettings, folder: Path) -> str:
         device = find_device(source.model_copy(update={"producer": folder / source.producer}))
         return f'"{device}" is present'
     # A ZeroMQ client would take frames from a running agent. A bare connection takes none.
-    kind, place = source.address.split("://")
-    try:
-        if kind == "ipc":
-            with socket.socket(socket.AF_UNIX) as probe:
-                probe.connect(place)
-        else:
-            host, _, port = place.rpartition(":")
-            socket.create_connection((host, int(port)), _ANSWER_S).close()
-    except OSError as error:
-        problem = f"nothing answers at {source.address} ({error.strerror or error})"
-        raise InputError(f"{problem}; start the sender, or check source.address") from error
-    return f"{source.address} answers"
+    with suppress(OSError), _dial(source.address) as probe:
+        if probe.recv(1) == _ZEROMQ_GREETING:
+            return f"{source.address} answers"
+    mend = "start the sender, or check source.address"
+    raise InputError(f"no ZeroMQ sender answers at {source.address}; {mend}")
+
+
+def _dial(address: str) -> socket.socket:
+    kind, place = address.split("://")
+    if kind == "tcp":
+        host, _, port = place.rpartition(":")
+        return socket.create_connection((host, int(port)), _ANSWER_S)
+    (probe := socket.socket(socket.AF_UNIX)).settimeout(_ANSWER_S)
+    probe.connect_ex(place)
+    return probe
 
 
 async def _plc(settings: AnyPlc | None, folder: Path, recipes: list[int]) -> str:
@@ -122,9 +127,10 @@ async def _plc(settings: AnyPlc | None, folder: Path, recipes: list[int]) -> str
         return "there is none, so the source names the parts"
     link, reverse = open_link(settings, folder), open_link(mirrored(settings), folder)
     try:
-        await reverse.connect()
-        await reverse.read(ToPlc)
-        await reverse.close()
+        if isinstance(settings, ModbusSettings | S7Settings):  # the others look as they connect
+            await reverse.connect()
+            await reverse.read(ToPlc)
+            await reverse.close()
         await link.connect()
         began_at, first = time.perf_counter(), await link.read(FromPlc)
         read_ms, seen = 1000 * (time.perf_counter() - began_at), first
@@ -133,6 +139,8 @@ async def _plc(settings: AnyPlc | None, folder: Path, recipes: list[int]) -> str
             seen = await link.read(FromPlc)
     except LinkError as error:
         mend = "" if "; " in str(error) else "; check the cable, plc.host and plc.port"
+        if isinstance(settings, OpcUaSettings) and settings.security != "none":
+            mend += f"; the PLC must offer {settings.security}, and trust {settings.certificate}"
         raise InputError(f"{error}{mend}") from error
     finally:
         await asyncio.gather(link.close(), reverse.close())
@@ -147,7 +155,8 @@ async def _plc(settings: AnyPlc | None, folder: Path, recipes: list[int]) -> str
             "set its recipe number, or check plc.byte_order and plc.word_order"
         )
     enabled = "enables" if seen.enable else "does not enable"
-    return f"it answers in {read_ms:.1f} ms, asks for recipe {seen.recipe}, and {enabled} the cell"
+    answer = f"answers in {read_ms:.1f} ms, asks for recipe {seen.recipe}, {enabled} the cell"
+    return f"{answer}; writing was not tried"
 
 
 def _disk(data_dir: Path, deadline_ms: float) -> str:

@@ -23,7 +23,7 @@ from adapters.sim.feed import Feed
 from adapters.sim.pictures import Truth, picture
 from adapters.sim.plc import Passage, SimulatedPlc
 from adapters.sources.settings import ZeroMqSettings
-from agent.verdicts import Cause, Mode
+from agent.verdicts import Cause
 from detector.choices import Polarity
 from detector.errors import InputError
 
@@ -54,10 +54,10 @@ class StandIns:
                 logger.info("serving %s at %s:%d", settings.type, settings.host, settings.port)
                 await self._convey(plc, len(self._recipes[recipe].models))
         except LinkError as error:
-            raise InputError(
-                f"cannot serve at {error}; set FLAWGATE_PLC__HOST and FLAWGATE_PLC__PORT to a free "
-                "address of this machine, for the agent too"
-            ) from error
+            mend = "set FLAWGATE_PLC__HOST and FLAWGATE_PLC__PORT to a free address of this machine"
+            is_address = "listen" in str(error) or isinstance(error.__cause__, OSError)
+            mend = f"{mend}, for the agent too" if is_address else "check the [plc] section"
+            raise InputError(f"cannot serve at {error}; {mend}") from error
 
     async def source(self, trace: Trace | None, *, line_is_empty: bool) -> None:
         """Answer the PLC's triggers, or with no PLC send parts at the set rate."""
@@ -66,10 +66,10 @@ class StandIns:
         if not (isinstance(only, ZeroMqSettings) and only.format == "flawgate"):
             problem = "only one ZeroMQ source in Flawgate's format can be simulated"
             raise InputError(f"{self._config}: {problem}")
-        if plc and self._cell.mode is Mode.PRODUCTION and not line_is_empty:
+        if plc and not line_is_empty:
             raise InputError(
-                "in production mode, simulated frames would open the gate for real parts; make "
-                "sure that there are none and give --line-is-empty, or use shadow mode"
+                "simulated frames could open the gate for real parts; "
+                "make sure that there are none, and give --line-is-empty"
             )
         rng, numbers, count = np.random.default_rng(), dict[str, int](), inlet.conditioner.average
         views = self._triggered(plc, trace) if plc else self._unasked()

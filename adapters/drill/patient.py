@@ -45,7 +45,7 @@ class Patient:
 
     def check(self) -> None:
         """Say so if it has ended by itself."""
-        if (self._process.returncode or 0) > 0:
+        if self._process.returncode not in (None, 0, -signal.SIGKILL):
             last = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise InputError(f"the agent under drill has ended: {last}")
 

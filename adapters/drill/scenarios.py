@@ -114,7 +114,7 @@ async def trigger_overrun(cell: DrillCell) -> bool:
     truths = Truth.SOUND, Truth.FLAWED, Truth.SOUND, Truth.FLAWED
     burst = await asyncio.gather(*(cell.trigger(truth) for truth in truths))
     await asyncio.gather(*map(cell.expose, burst, truths))
-    return not (await burst[0].passage).verdict
+    return not all([(await sent.passage).verdict for sent in burst])
 
 
 async def recipe_changed(cell: DrillCell) -> bool:

@@ -35,7 +35,7 @@ class Credentials:
         self._server = _read(folder / settings.server_certificate, _certificate, "certificate")
         if not (own.exists() or key.exists()):
             make_certificate(own, key, "flawgate")
-            logger.info("made the certificate %s; add it to the PLC's trusted ones", own)
+            logger.warning("made the certificate %s; add it to the PLC's trusted ones", own)
         self._own = _read(own, _certificate, "certificate")
         self._uri = _read(own, _application_uri, "certificate with an application's URI")
         self._key = _read(key, partial(load_pem_private_key, password=None), "PEM key in the clear")

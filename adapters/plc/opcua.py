@@ -43,6 +43,8 @@ class OpcUaTransport:
         self._theirs, self._ours = client.get_node(plc.read_from), client.get_node(plc.write_to)
         # A Siemens server refuses a value of any but the variable's own type.
         self._type = (await self._array(self._ours)).VariantType
+        if ua.AccessLevel.CurrentWrite not in await self._ours.get_user_access_level():
+            raise LinkError(f"{plc.write_to} is read-only; let this user write it")
 
     async def read(self) -> Sequence[int]:
         return list((await self._array(self._theirs)).Value)

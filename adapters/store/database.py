@@ -1,5 +1,6 @@
 """Opening a database: durable settings for each kind, and the migrations."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,7 +48,9 @@ def look_at_database(address: str | None, data_dir: Path) -> str:
     url = _url(address, data_dir)
     engine, name = _engine(url), url.set(query={})
     if engine.name == "sqlite":
-        if not Path(url.database or "").exists():
+        if not (path := Path(url.database or "")).exists():
+            if address and not os.access(path.parent, os.W_OK):
+                raise InputError(f"{path.parent}: is no folder that this user can write; make it")
             return f"{url.database} will be created at the first start"
         engine = create_engine(url)
     scripts = ScriptDirectory.from_config(_migrations())
@@ -68,9 +71,12 @@ def look_at_database(address: str | None, data_dir: Path) -> str:
 def _url(address: str | None, data_dir: Path) -> URL:
     own = URL.create("sqlite", database=str(default_path(data_dir).absolute()))
     try:
-        return make_url(address or own)
+        url = make_url(address or own)
     except (ArgumentError, ValueError) as error:
         raise InputError("database: is not a URL such as postgresql://user@host/name") from error
+    if "@" in f"{url.host}{url.database if url.host else ''}":  # it would show in every message
+        raise InputError("database: write an @ in the password as %40")
+    return url
 
 
 def _migrations() -> alembic.config.Config:

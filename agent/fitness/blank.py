@@ -1,13 +1,14 @@
 """A frame that shows no part: the tube is off, the beam is empty, or all is burnt out."""
 
 import functools
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from agent.conditioning import Radiograph
 from agent.verdicts import Cause, Reason
-from detector.arrays import FloatArray
+from detector.arrays import FloatArray, Pixels
 
 _GRID, _SAMPLES = 16, 8  # blocks a side, and pixels a side that are read from each
 _SIDE = _GRID * _SAMPLES
@@ -17,7 +18,7 @@ _PATTERN_CONTRAST = 0.25  # of the level; a panel's own stripes and tiles stay u
 _DIM = 1 / 14  # of full scale
 _ALL_BUT = 0.97
 _SHUTTERED = 0.25  # share of the field's level, under which a corner lies outside it
-_SURE = 2.5  # times the usual change between steps, which noise does not reach
+_SURE = 3.5  # times the usual change between steps, which noise does not reach
 
 _TUBE_OFF = Reason(Cause.TUBE_OFF, "the frame is dark and blank; check that the tube is on")
 _BURNT_OUT = Reason(Cause.BURNT_OUT, "the frame is burnt out; check the exposure and the part")
@@ -48,8 +49,7 @@ def blankness(radiograph: Radiograph) -> Reason | None:
     # What follows the rows or columns exactly may be the panel's own pattern.
     if detail > (least := max(_mottle(sample, apart), _ROUGH_SHADING * contrast)) and (
         _askew(blocks) > 2 * least
-        or _is_shadow(_nearest(pixels, _GRID, pixels.shape[0]), least)
-        or _is_shadow(_nearest(pixels, pixels.shape[1], _GRID).T, least)
+        or any(_is_shadow(lines, least) for lines in _lines_across(pixels))
         or ((not dim or contrast > _PATTERN_CONTRAST * level) and _is_drawn_band(sample))
     ):
         return None
@@ -129,6 +129,13 @@ def _middle(values: FloatArray) -> FloatArray:
     return np.sort(values)[..., values.shape[-1] // 2]
 
 
+def _lines_across(pixels: Pixels) -> Iterator[FloatArray]:
+    """Give a few columns and a few rows, and then more of each, which a noisy frame needs."""
+    for count in (_GRID, _SIDE):
+        yield _nearest(pixels, count, pixels.shape[0])
+        yield _nearest(pixels, pixels.shape[1], count).T
+
+
 def _is_shadow(lines: FloatArray, least: float) -> bool:
     """Whether the rows' levels slope somewhere. A panel's stripes and tiles only jump."""
     profile = _middle(lines)
@@ -137,7 +144,7 @@ def _is_shadow(lines: FloatArray, least: float) -> bool:
         slopes = cv2.medianBlur(steps.astype(np.float32), 5).ravel()
         trend = _smooth_curves(len(slopes))
         slopes = np.abs(slopes - trend @ (slopes @ trend))[3:-3]
-        if slopes.max() > max(least / 4, _SURE * float(_middle(np.abs(np.diff(steps))))):
+        if slopes.max() > max(least / 3, _SURE * float(_middle(np.abs(np.diff(steps))))):
             return True
     return False
 

@@ -74,6 +74,13 @@ async def test_wrong_password_server_or_client_gets_no_link(server, folder, keys
     assert "horse" not in str(refusal.value)
 
 
+async def test_read_only_block_is_refused_without_a_write(server, folder):
+    settings = server.settings(**SECURE, user="cell", password=PASSWORD, write_to="ns=1;s=Locked")
+    with pytest.raises(LinkError, match="Locked is read-only"):
+        async with connected(settings, folder):
+            pass
+
+
 async def test_certificate_login_and_a_write_with_no_timestamp(folder):
     """Against asyncua's own server, since open62541's Python build shows neither."""
     users, port, written = CertificateUserManager(), free_port(), []

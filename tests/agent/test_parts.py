@@ -27,6 +27,7 @@ DEADLINE = 100
 class Bench:
     def __init__(self, views=("hub", "rim"), *, triggered=True, deadline_s=1.0):
         self.entries, self.now, self.numbers = [], 0.0, itertools.count(1)
+        self.views, self.named = set(views), {}
         crack = Reason(Cause.FORBIDDEN, "crack", Outcome.REJECT)
         stations = dict.fromkeys(views, SimpleNamespace(new_take=Stills))
         procedure = Procedure(
@@ -45,6 +46,9 @@ class Bench:
         return [v.reasons[0].cause if v.reasons else None for v in self.verdicts]
 
     def trigger(self, part, view, **more):
+        named = self.named[part] = self.named.get(part, set()) | {view}
+        if more.setdefault("last", named >= self.views):
+            del self.named[part]
         self.parts.trigger(Trigger(next(self.numbers), part, view, self.now, **more), self.now)
 
     def frame(self, part, view, *, flawed=False):
@@ -149,6 +153,12 @@ def test_one_verdict_a_part_and_accept_only_if_every_view_was_inspected_in_time(
         event(outcome)
 
 
+def test_part_of_which_the_plc_announces_more_views_than_the_recipe_has_is_a_fault():
+    (bench := Bench(["hub"])).trigger("A", "hub", last=False)
+    bench.frame("A", "hub")
+    assert bench.causes == [Cause.UNPAIRED]
+
+
 def test_stray_good_frame_does_not_serve_the_next_part():
     bench = Bench(["main"])
     bench.frame("good", "main")
@@ -227,7 +237,7 @@ def test_deadline_runs_from_the_trigger_though_its_frame_was_seen_first():
     bench = Bench(["main"])
     bench.now = 0.7
     bench.frame("A", "main")
-    bench.parts.trigger(Trigger(1, "A", "main", at=0), now=1.2)
+    bench.parts.trigger(Trigger(1, "A", "main", at=0, last=True), now=1.2)
     assert bench.causes == [Cause.DEADLINE_MISSED]
 
 

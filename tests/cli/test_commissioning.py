@@ -132,6 +132,25 @@ def test_function_block_has_the_time_limit_of_the_cell(flawgate, cell):
     assert "TimeLimit : TIME := T#3300ms" in flawgate("signals", "cell.toml", "--block").stdout
 
 
+def test_drill_that_is_stopped_leaves_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with started(tmp_path, "drill") as drill:
+        assert drill.stdout.readline().startswith("ok")
+        drill.terminate()
+        assert (drill.wait(), list(tmp_path.iterdir())) == (2, [])
+
+
+def test_doctor_refuses_a_database_that_run_could_not_open(flawgate, monkeypatch):
+    flawgate("init", ".")
+    for url, mend in (
+        ("sqlite:////absent/a.db", "make it"),
+        ("postgresql://u:a@secret@h/d", "%40"),
+    ):
+        monkeypatch.setenv("FLAWGATE_DATABASE", url)
+        told = flawgate("doctor", "cell.toml", status=2).stdout
+        assert (mend in told, "secret" in told) == (True, False)
+
+
 def test_password_is_refused_in_the_file_and_not_repeated(flawgate, cell):
     cell('type = "opcua"\nuser = "a"\npassword = "hunter2"')
     told = flawgate("run", "cell.toml", status=2).stderr

@@ -1,4 +1,4 @@
-"""open62541's server, with two arrays and one of the wrong type.
+"""open62541's server, with two arrays, one of the wrong type, and one that is read-only.
 
 Takes a port, and for security its certificate and key, the certificate to trust, and a password.
 """
@@ -26,5 +26,7 @@ if secrets:
 server = o6.Server(port=int(port), **keys)
 for name, kind in (("ToFlawgate", np.uint16), ("FromFlawgate", np.int16), ("Wide", np.int32)):
     server.addVariable(name, server.objectsNode, np.zeros(32, kind), nodeId=f"ns=1;s={name}")
+locked = {"nodeId": "ns=1;s=Locked", "writable": False}
+server.addVariable("Locked", server.objectsNode, np.zeros(32, np.int16), **locked)
 server.start()
 signal.pause()

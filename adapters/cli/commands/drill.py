@@ -30,7 +30,6 @@ def drill(
 
     Example: flawgate drill --simulate opcua
     """
-    import asyncio
     import json
     import sys
     import tempfile
@@ -39,8 +38,10 @@ def drill(
     from pydantic import TypeAdapter
 
     from adapters.cli.links import open_link, open_memory
+    from adapters.cli.stopping import run_until_stopped
     from adapters.drill.cell import TIMEOUT_S, DrillCell
     from adapters.drill.report import Finding, run_drill
+    from adapters.drill.scenarios import SCENARIOS
     from adapters.plc.settings import AnyPlc, PlcSettings
     from adapters.sim.plc import SimulatedPlc
     from adapters.sim.rig import free_port
@@ -63,7 +64,9 @@ def drill(
                 print(one, file=sys.stderr if as_json else sys.stdout, flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(run(Path(folder)))
+        run_until_stopped(run(Path(folder)))
+    if len(findings) < len(SCENARIOS):
+        raise InputError("the drill was stopped before its end")
     wrong, passed = sum(one.wrong_accepts for one in findings), sum(one.passed for one in findings)
     if as_json:
         scenarios = [vars(one) | {"passed": one.passed} for one in findings]

@@ -1,5 +1,6 @@
 """Holding registers, over Modbus TCP."""
 
+import logging
 from collections.abc import Sequence
 from typing import cast
 
@@ -8,6 +9,8 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 
 from adapters.plc.settings import ModbusSettings
 from adapters.plc.signals import WORDS
+
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
 _READ, _WRITE = 3, 16
 
