@@ -1,14 +1,15 @@
 """A source with all that goes with it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from agent.conditioning import Begun, Conditioner, Radiograph
-from agent.frames import Duplicate, Gap
+from agent.conditioning import Begun, Radiograph
+from agent.frames import Departure, Duplicate, Frame, Gap
 from agent.ports import Camera, Source
 
-Arrival = Radiograph | Begun | Gap | Duplicate
+Arrival = Radiograph | Begun | Gap | Duplicate | Departure
+Raw = Frame | Gap | Duplicate | Departure
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Channel:
     """One panel's way into the line."""
 
     source: Source
-    conditioner: Conditioner
+    conditioner: Callable[[Frame | Gap], Radiograph | Begun | Gap]
     views: tuple[str, ...] | None = None
     """The views that it takes. None is all."""
     camera: Camera | None = None
@@ -26,12 +27,12 @@ class Channel:
         """Whether a view comes this way."""
         return self.views is None or view in self.views
 
-    def stream(self, stop: threading.Event) -> Iterator[Arrival]:
-        """Give the source's frames, ready for the network. This blocks."""
+    def stream(self, stop: threading.Event) -> Iterator[tuple[Raw, Arrival]]:
+        """Give the source's frames as they came, and ready for the network. This blocks."""
         for item in self.source.stream(stop):
-            if isinstance(item, Duplicate):
-                yield item
+            if isinstance(item, Duplicate | Departure):
+                yield item, item
                 continue
             if item.address and not item.address.view and self.views and len(self.views) == 1:
                 item = replace(item, address=replace(item.address, view=self.views[0]))
-            yield self.conditioner(item)
+            yield item, self.conditioner(item)

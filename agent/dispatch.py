@@ -4,9 +4,10 @@ import asyncio
 import time
 from dataclasses import replace
 
+from agent.entries import Event, EventKind
 from agent.journal import Journal
 from agent.ports import Delivery, Plc
-from agent.verdicts import Cause, Event, EventKind, Outcome, Reason, Verdict
+from agent.verdicts import Cause, Outcome, Reason, Verdict
 
 _LONGEST_COMMIT_S = 10.0  # for parts with a later deadline, or none
 

@@ -82,6 +82,13 @@ class Duplicate:
 
 
 @dataclass(frozen=True)
+class Departure:
+    """Word from a source that no further frame of a part will come."""
+
+    part_id: str
+
+
+@dataclass(frozen=True)
 class Trigger:
     """The PLC's word that a view of a part is being taken."""
 

@@ -4,11 +4,12 @@ import asyncio
 import logging
 import math
 import time
+from collections.abc import Sequence
 from functools import partial
 
+from agent.entries import Entry
 from agent.ports import LogError, VerdictLog
 from agent.threads import on_thread
-from agent.verdicts import Entry
 
 logger = logging.getLogger(__name__)
 
@@ -16,6 +17,15 @@ _MAX_BACKLOG = 100_000
 _MAX_COMMIT = 500
 _RETRY_S = 0.25
 _OVERDUE_S = 1.0
+
+
+class NoLog:
+    """A `VerdictLog` that keeps nothing: a trial at a desk is no production record."""
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        pass
+
+    set_aside = append
 
 
 class Journal:
@@ -46,6 +56,10 @@ class Journal:
         self._update()
         future = self._waiting[entry.id] = asyncio.get_running_loop().create_future()
         return future
+
+    async def commit(self, entries: Sequence[Entry]) -> bool:
+        """Queue entries, and say whether the first attempt committed them."""
+        return not any(await asyncio.gather(*map(self.add, entries)))
 
     async def wait_for_room(self) -> None:
         """Hold a producer back while the backlog is at its bound."""

@@ -1,5 +1,6 @@
 """One inspection of one part: what has come for it, and the verdicts that follow from that."""
 
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -17,12 +18,8 @@ class Part:
     def __init__(
         self, part_id: str, procedure: Procedure, opened_at: float, deadline: float
     ) -> None:
-        self.id, self.procedure, self.opened_at, self.deadline = (
-            part_id,
-            procedure,
-            opened_at,
-            deadline,
-        )
+        self.id, self.procedure = part_id, procedure
+        self.opened_at, self.deadline = opened_at, deadline
         self.takes = {view: station.new_take() for view, station in procedure.stations.items()}
         self.triggers: dict[str, int] = {}
         self.ended = False
@@ -31,7 +28,7 @@ class Part:
         self.faults: list[Reason] = []
         self.closed_at: float | None = None
         """When its verdict fell, or when the PLC last spoke of it after that."""
-        self.verdict_id: str | None = None
+        self.verdict_id = uuid.uuid4().hex
         self._of_sections: tuple[Reason, ...] = ()
 
     @property
@@ -86,13 +83,13 @@ class Part:
                 yield self._of_section(some, now)
             else:
                 whole.append(some)
-        verdict = self._verdict(whole, self._of_sections, now)
-        self.closed_at, self.verdict_id = now, verdict.id
-        yield verdict
+        self.closed_at = now
+        yield self._verdict(whole, self._of_sections, now)
 
     def _of_section(self, some: Yield, now: float) -> Verdict:
         assert some.section
-        verdict = replace(self._verdict([some], (), now), section=some.section)
+        own_id = f"{self.verdict_id}-{some.section.number}"
+        verdict = replace(self._verdict([some], (), now), section=some.section, id=own_id)
         if verdict.outcome is not Outcome.ACCEPT:
             worst, (number, start, end, unit) = verdict.reasons[0], vars(some.section).values()
             message = f"section {number}, {start:.0f} to {end:.0f} {unit}: {worst.message}"
@@ -114,6 +111,7 @@ class Part:
             fingerprint=self.procedure.fingerprint,
             trigger=next(iter(self.triggers.values()), None),
             latency_ms=None if self.arrived_at is None else 1000 * (now - self.arrived_at),
+            id=self.verdict_id,
         )
 
 

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from agent.conditioning import Begun, Radiograph
+from agent.entries import Event, EventKind
 from agent.frames import Address, Gap, Trigger
 from agent.part import Part, named
 from agent.procedure import Procedure
 from agent.stations import Station
 from agent.takes import Take
-from agent.verdicts import Cause, Entry, Event, EventKind, FrameResult, Reason, Verdict
+from agent.verdicts import Cause, FrameResult, Reason, Verdict
+from agent.witnesses import Pairing
 
 REUSE_AFTER_S = 10.0
 """A PLC may use a part id again after this long. Sooner, old frames could serve the new part."""
@@ -51,13 +53,15 @@ class Parts:
         *,
         deadline_s: float,
         triggered: bool,
-        emit: Callable[[Entry], None],
+        emit: Callable[[Verdict | Event], None],
     ) -> None:
         self._procedures, self._deadline_s, self._triggered = procedures, deadline_s, triggered
         self._emit = emit
         self._open: dict[Part, None] = {}
         self._latest: OrderedDict[str, Part] = OrderedDict()
         self._last_loss = (-math.inf, "")
+        self.paired: Pairing | None = None
+        """The inspection that the latest frame or gap went to, if one was open for it."""
         self.exposed = 0
         """Sequence number of the latest trigger whose frame has arrived."""
         self.chosen: int | None = procedures[0].number if len(procedures) == 1 else None
@@ -98,7 +102,7 @@ class Parts:
 
     def frame(self, frame: Radiograph | Begun, now: float) -> Ticket | None:
         """Pair a frame with its part. It is to be inspected only if a ticket comes back."""
-        address, part = frame.address, self._latest.get(frame.address.part_id)
+        address, part, self.paired = frame.address, self._latest.get(frame.address.part_id), None
         if frame.backlog and self._triggered and not (part in self._open and part.triggers):
             detail = f'frame {address.sequence} of "{address.part_id}" waited for the connection'
             self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
@@ -110,6 +114,7 @@ class Parts:
 
     def gap(self, gap: Gap, now: float) -> None:
         """Fault what was lost. A loss that names no part gets a verdict of its own."""
+        self.paired = None
         if gap.address is None:
             self._last_loss = now, gap.reason.message
             self._emit(Verdict(None, (gap.reason,), deadline=now))
@@ -127,6 +132,12 @@ class Parts:
         for verdict in part.add(result, now, None if sound else self._lateness(part)):
             self._emit(verdict)
         self._review(part, now)
+
+    def depart(self, part_id: str, now: float) -> None:
+        """Fault a part that has left without all its frames."""
+        if (part := self._latest.get(part_id)) in self._open and part.awaited:
+            part.faults.append(Reason(Cause.FRAME_LOST, f"no frame came for {named(part.awaited)}"))
+            self._close(part, now)
 
     def expire(self, now: float) -> None:
         """Fault the parts whose deadline has passed."""
@@ -182,7 +193,9 @@ class Parts:
     def _part_for(self, address: Address, at: float, now: float) -> Part:
         part = self._latest.get(address.part_id)
         if part is None or self._is_past(part, now) or self._has_had(part, address):
-            return self._begin(address.part_id, address.recipe, at)
+            part = self._begin(address.part_id, address.recipe, at)
+        if part in self._open:
+            self.paired = Pairing(part.verdict_id, part.procedure.number, part.view_of(address))
         return part
 
     def _arrive(self, address: Address, at: float, now: float) -> Ticket | None:

@@ -11,24 +11,28 @@ from dataclasses import dataclass
 from functools import partial
 
 from agent.batching import FrameQueue, Job
-from agent.channels import Arrival, Channel
+from agent.channels import Arrival, Channel, Raw
 from agent.conditioning import Begun, Radiograph
 from agent.dispatch import dispatch
-from agent.frames import Duplicate, Exposure, Gap, Trigger
+from agent.entries import Entry, Event, EventKind
+from agent.frames import Departure, Duplicate, Exposure, Gap, Trigger
 from agent.health import Status
 from agent.inference import Inference, Results
 from agent.journal import Journal
 from agent.parts import Parts
+from agent.permits import Permits
 from agent.ports import Plc, VerdictLog
 from agent.procedure import Procedure
 from agent.threads import on_thread
-from agent.verdicts import Cause, Entry, Event, EventKind, Reason, Verdict
+from agent.verdicts import Cause, Mode, Reason, Verdict
+from agent.witnesses import Fact, Inspected, Sighting, Witness
 from detector.arrays import Shape
 
 logger = logging.getLogger(__name__)
 
 _TICK_S = 0.01
 _STOP_STEP_S = 3.0
+_NOTES_S = 15.0
 _LEAST_STALL_S = 1.0
 _BUSY_FILL = 0.5  # ready drops here, so that the parts already on their way still find room
 _STOPPED = Reason(Cause.STOPPED, "the agent was stopped before the part was inspected")
@@ -54,12 +58,19 @@ class Pipeline:
         log: VerdictLog,
         plc: Plc | None = None,
         on_verdict: Callable[[Verdict], None] = lambda _: None,
+        permits: Permits | None = None,
+        witnesses: Sequence[Witness] = (),
     ) -> None:
         self._plan, self._channels, self._inference, self._plc = plan, channels, Inference(), plc
         self._stations = [one for procedure in procedures for one in procedure.stations.values()]
         self._live = any(channel.source.live for channel in channels)
         self._cameras = [channel.camera for channel in channels if channel.camera]
-        self._on_verdict = on_verdict
+        self._on_verdict, self._permits, self._witnesses = (
+            on_verdict,
+            permits or Permits(),
+            witnesses,
+        )
+        self._fingerprints = {one.number: one.fingerprint for one in procedures}
         self._deadline_s = plan.deadline_s if self._live else math.inf
         self._parts = Parts(
             procedures,
@@ -83,12 +94,15 @@ class Pipeline:
             async with self._tasks:
                 if await self._warm_up():
                     background = [self._start(self._journal.run()), self._start(self._watch())]
+                    background += [self._start(self._permits.follow())]
                     background += [self._start(self._plc.serve(self))] if self._plc else []
+                    noting = [self._start(self._witness(one)) for one in self._witnesses]
                     inferring = self._start(self._infer())
                     acquiring = self._start(self._acquire(inferring))
                     await self._stopping.wait()
                     await self._wind_down(acquiring, inferring)
-                    for task in (*background, acquiring, inferring):
+                    await self._finish_notes(noting)
+                    for task in (*background, *noting, acquiring, inferring):
                         task.cancel()
         finally:
             self._stop_source.set()
@@ -108,12 +122,15 @@ class Pipeline:
             Cause.OVERLOAD: self._live and self._queue.fill >= _BUSY_FILL,
         }
         armed = all(camera.armed for camera in self._cameras)
-        return Status(next(filter(obstacles.get, obstacles), None), self._parts.exposed, armed)
+        refusal, others = self._refusal(), (witness.obstacle for witness in self._witnesses)
+        causes = *filter(obstacles.get, obstacles), refusal.cause if refusal else None, *others
+        return Status(next(filter(None, causes), None), self._parts.exposed, armed)
 
     def trigger(self, trigger: Trigger) -> None:
         """Take a trigger from the PLC."""
         if self._journal.is_full:
             return  # ready fell long ago; with no result, the PLC diverts the part
+        self._note(trigger)
         station = self._parts.trigger(trigger, time.monotonic())
         if self._queue.finished:
             self._parts.abandon(_STOPPED, time.monotonic())
@@ -135,6 +152,24 @@ class Pipeline:
     def report(self, gap: Gap) -> None:
         """Record a loss."""
         self._parts.gap(gap, time.monotonic())
+        self._note(Sighting(0, gap, gap, self._parts.paired))
+
+    def _refusal(self) -> Reason | None:
+        """Ask for the chosen recipe, or where each frame chooses, for all."""
+        wanted = (f for n, f in self._fingerprints.items() if self._parts.chosen in (n, None))
+        return next(filter(None, map(self._permits.refusal, wanted)), None)
+
+    def _note(self, fact: Fact) -> None:
+        for witness in self._witnesses:
+            witness.note(fact)
+
+    async def _witness(self, witness: Witness) -> None:
+        loop = asyncio.get_running_loop()
+
+        def log(entries: Sequence[Entry]) -> bool:
+            return asyncio.run_coroutine_threadsafe(self._journal.commit(entries), loop).result()
+
+        await on_thread("witness", partial(witness.work, log))
 
     def _start(self, work: Awaitable[None]) -> asyncio.Task[None]:
         """Run a task whose failure stops the line in order, so that open parts get a verdict."""
@@ -166,38 +201,48 @@ class Pipeline:
     async def _acquire(self, inferring: asyncio.Task[None]) -> None:
         loop = asyncio.get_running_loop()
 
-        def pump(channel: Channel) -> None:
-            for item in channel.stream(self._stop_source):
+        def pump(number: int) -> None:
+            for raw, item in self._channels[number].stream(self._stop_source):
                 if not self._live:
                     self._queue.wait_for_room()
-                asyncio.run_coroutine_threadsafe(self._admit(item), loop).result()
+                    while not all(one.has_room for one in self._witnesses):
+                        if self._stop_source.wait(_TICK_S):
+                            return
+                asyncio.run_coroutine_threadsafe(self._admit(number, raw, item), loop).result()
 
-        pumps = [self._start(on_thread("source", partial(pump, one))) for one in self._channels]
+        numbers = range(len(self._channels))
+        pumps = [self._start(on_thread("source", partial(pump, one))) for one in numbers]
         await asyncio.gather(*pumps)
         self._queue.close()
         await asyncio.wait([inferring])
         self.stop()
 
-    async def _admit(self, item: Arrival) -> None:
+    async def _admit(self, source: int, raw: Raw, item: Arrival) -> None:
         await self._journal.wait_for_room()
+        now = time.monotonic()
         match item:
             case Duplicate(address):
                 detail = f'frame {address.sequence} of part "{address.part_id}" came twice'
                 self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
+            case Departure(part_id):
+                self._parts.depart(part_id, now)
             case Gap():
-                self.report(item)
+                self._parts.gap(item, now)
             case Radiograph() if self._queue.fill >= 1:
                 message = "the frame was dropped: frames come faster than they can be inspected"
-                self.report(Gap(item.address, Reason(Cause.OVERLOAD, message)))
+                self._parts.gap(Gap(item.address, Reason(Cause.OVERLOAD, message)), now)
             case Begun():
-                self._parts.frame(item, time.monotonic())
+                self._parts.frame(item, now)
             case Radiograph():
-                if ticket := self._parts.frame(item, time.monotonic()):
+                if ticket := self._parts.frame(item, now):
                     self._queue.put(Job(ticket, item))
+        paired = None if isinstance(item, Duplicate | Departure) else self._parts.paired
+        self._note(Sighting(source, raw, item, paired))
 
     async def _infer(self) -> None:
         def take(results: Results) -> None:
             for ticket, result in results:
+                self._note(Inspected(ticket.part.verdict_id, result))
                 self._parts.inspected(ticket, result, time.monotonic())
 
         loop = asyncio.get_running_loop()
@@ -209,19 +254,21 @@ class Pipeline:
 
         await on_thread("inference", partial(self._inference.run, self._queue, deliver))
 
-    def _emit(self, entry: Entry) -> None:
+    def _emit(self, entry: Verdict | Event) -> None:
         if isinstance(entry, Event):
             logger.warning("%s", entry.detail)
             self._journal.add(entry)
             return
         if entry.part_id and not entry.section:
             self.end_film(entry.part_id)
-        task = self._start(self._dispatch(entry))
+        task = self._start(self._dispatch(self._permits.vet(entry)))
         self._dispatches.add(task)
         task.add_done_callback(self._dispatches.discard)
 
     async def _dispatch(self, verdict: Verdict) -> None:
-        self._on_verdict(await dispatch(verdict, self._journal, self._plc))
+        plc = None if self._permits.mode is Mode.SHADOW else self._plc
+        self._note(verdict := await dispatch(verdict, self._journal, plc))
+        self._on_verdict(verdict)
 
     async def _watch(self) -> None:
         """Enforce the deadlines, and say when readiness changes."""
@@ -231,7 +278,9 @@ class Pipeline:
             self._parts.expire(time.monotonic())
             if (obstacle := self.status().obstacle) is not said:
                 said = obstacle
-                logger.info(f"not ready: {obstacle.name.lower()}" if obstacle else "ready")
+                refusal = self._refusal()
+                why = refusal.message if refusal and refusal.cause is obstacle else None
+                logger.info(f"not ready: {why or obstacle.name.lower()}" if obstacle else "ready")
 
     async def _wind_down(self, *workers: asyncio.Task[None]) -> None:
         """Stop in the order in which work flows. No step waits for ever."""
@@ -250,6 +299,12 @@ class Pipeline:
         await asyncio.wait(workers, timeout=_STOP_STEP_S)
         while self._dispatches:
             await asyncio.wait(self._dispatches)
+
+    async def _finish_notes(self, noting: Sequence[asyncio.Task[None]]) -> None:
+        for witness in self._witnesses:
+            witness.close()
+        if noting:
+            await asyncio.wait(noting, timeout=_NOTES_S)
         await _briefly(self._journal.flushed.wait())
 
 

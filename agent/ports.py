@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import Protocol
 
-from agent.frames import Duplicate, Exposure, Frame, Gap, Trigger
+from agent.entries import Entry
+from agent.frames import Departure, Duplicate, Exposure, Frame, Gap, Trigger
 from agent.health import Status
-from agent.verdicts import Entry, Verdict
+from agent.verdicts import Verdict
 
 
 class Source(Protocol):
@@ -20,7 +21,7 @@ class Source(Protocol):
     @property
     def connected(self) -> bool: ...
 
-    def stream(self, stop: threading.Event) -> Iterator[Frame | Gap | Duplicate]:
+    def stream(self, stop: threading.Event) -> Iterator[Frame | Gap | Duplicate | Departure]:
         """Yield until `stop` is set or nothing is left. Bad input is a `Gap`, not an exception."""
 
 

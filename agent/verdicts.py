@@ -2,7 +2,7 @@
 
 import itertools
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import IntEnum, StrEnum
@@ -13,6 +13,9 @@ from agent.fingerprint import Fingerprint
 from agent.scenes import Footing, Polygon, Scene
 from detector.arrays import Shape
 from detector.outlines import Outline
+
+SIMULATED = "simulated"
+"""The origin of a frame that shows no real part."""
 
 
 class Outcome(StrEnum):
@@ -25,10 +28,13 @@ class Outcome(StrEnum):
 
 
 class Mode(StrEnum):
-    """Whether the verdicts drive the gate, or are only logged."""
+    """What the PLC hears. Its signal numbers them in this order, from 0."""
 
     SHADOW = "shadow"
-    PRODUCTION = "production"
+    """No result."""
+    AUTOMATIC = "automatic"
+    ASSISTED = "assisted"
+    """A review in place of each accept."""
 
 
 class Cause(IntEnum):
@@ -39,6 +45,7 @@ class Cause(IntEnum):
     TOO_MANY = 3
     TOO_MUCH = 4
     TOO_CLOSE = 5
+    ASSISTED = 6
 
     FRAME_LOST = 10
     FRAME_MALFORMED = 11
@@ -54,12 +61,16 @@ class Cause(IntEnum):
     ENGINE_STALLED = 23
     LOG_DOWN = 24
     STOPPED = 25
+    EVIDENCE_FULL = 26
 
     UNPAIRED = 30
     TRIGGER_MISSED = 31
     WRONG_RECIPE = 32
     ABORTED = 33
     PLC_SILENT = 34
+    NOT_APPROVED = 35
+    CHECK_DUE = 36
+    CHECK_FAILED = 37
 
     TUBE_OFF = 40
     EMPTY_BEAM = 41
@@ -103,6 +114,11 @@ def worst_first(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
     return tuple(sorted(reasons, key=lambda reason: -list(Outcome).index(reason.outcome)))
 
 
+def outcome_of(reasons: Sequence[Reason]) -> Outcome:
+    """Give the verdict that reasons in that order come to."""
+    return reasons[0].outcome if reasons else Outcome.ACCEPT
+
+
 @dataclass(frozen=True)
 class FrameResult:
     """What became of one frame."""
@@ -129,6 +145,11 @@ class Section:
     start: float
     end: float
     unit: str
+
+
+def label_of(part_id: str | None, section: Section | None) -> str | None:
+    """Add a section's number to its part's id, so that it never passes for the whole weld."""
+    return f"{part_id}#{section.number}" if section else part_id
 
 
 class Listed(NamedTuple):
@@ -182,40 +203,21 @@ class Verdict:
                     yield Listed(number, *indication, scene, zones)
 
     @property
+    def inspection(self) -> str:
+        """The id of the part's own verdict, which its sections share."""
+        return self.id.partition("-")[0]
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether a frame came from Flawgate's stand-in for the panel."""
+        return any(frame.origin == SIMULATED for frame in self.frames)
+
+    @property
     def label(self) -> str | None:
-        """The part's id, with a section's number, so that a section never passes for its weld."""
-        return f"{self.part_id}#{self.section.number}" if self.section else self.part_id
+        """The part's id, with a section's number."""
+        return label_of(self.part_id, self.section)
 
     @property
     def outcome(self) -> Outcome:
         """The verdict in a word."""
-        return self.reasons[0].outcome if self.reasons else Outcome.ACCEPT
-
-
-class EventKind(StrEnum):
-    """What can happen beside or after a verdict."""
-
-    ACKNOWLEDGED = "acknowledged"
-    """The PLC confirmed that it read the verdict."""
-    UNCONFIRMED = "unconfirmed"
-    """It did not, and may or may not have read it."""
-    WITHDRAWN = "withdrawn"
-    """An accept could not be committed or sent in time, and is now a fault."""
-    ABORTED = "aborted"
-    """The PLC aborted the part after its verdict had fallen."""
-    FRAME_DROPPED = "frame_dropped"
-    """A frame came again, or after its part's verdict."""
-
-
-@dataclass(frozen=True)
-class Event:
-    """An addition to the record, which changes no earlier row."""
-
-    kind: EventKind
-    verdict_id: str | None
-    detail: str | None = None
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
-    at: datetime = field(default_factory=partial(datetime.now, UTC))
-
-
-Entry = Verdict | Event
+        return outcome_of(self.reasons)

@@ -39,7 +39,7 @@ class Line:
         self.tasks, self.random = asyncio.TaskGroup(), random.Random(0)
         link = open_link(settings, trace=self.note)
         self.handshake = Handshake(
-            link, recipes={1: ["main"]}, mode=Mode.PRODUCTION, poll_s=settings.poll_ms / 1000
+            link, recipes={1: ["main"]}, mode=Mode.AUTOMATIC, poll_s=settings.poll_ms / 1000
         )
 
     def status(self):

@@ -47,3 +47,10 @@ class Split(StrEnum):
     TRAIN = "train"
     VAL = "val"
     TEST = "test"
+
+
+class SizeAxis(StrEnum):
+    """What the logit of the probability of detection is a straight line in."""
+
+    LINEAR = "linear"
+    LOG = "log"

@@ -9,17 +9,21 @@ from adapters.cli.criteria import Criteria, load_criteria
 from adapters.cli.links import open_link
 from adapters.cli.procedures import Procedures
 from adapters.cli.settings import CellSettings, load_settings
+from adapters.cli.storage import open_storage
 from adapters.plc.handshake import Handshake
 from adapters.plc.trace import Trace
+from adapters.recording.recorder import Recorder, RecordingSettings
+from adapters.recording.setup import RecipeSetup, Setup
 from adapters.sources.settings import FolderSettings, GenICamSettings, ZeroMqSettings
-from adapters.store.database import open_database
-from adapters.store.log import SqlLog
+from agent.fingerprint import Fingerprint
+from agent.permits import Permits
 from agent.pipeline import Pipeline, Plan
 from agent.ports import Plc
 from agent.procedure import Procedure
-from agent.verdicts import Mode, Verdict
+from agent.verdicts import Cause, Mode, Verdict
+from agent.witnesses import Witness
 from detector.errors import InputError
-from detector.models.model import Model
+from detector.models.model import Model, locate_model
 
 
 @contextmanager
@@ -28,28 +32,74 @@ def open_cell(
     folder: Path,
     on_verdict: Callable[[Verdict], None],
     trace: Trace | None = None,
+    record: Path | None = None,
+    *,
+    simulated: bool = False,
 ) -> Iterator[Pipeline]:
-    """Build a cell whose relative paths start at `folder`."""
+    """Build a cell whose relative paths start at `folder`. A `simulated` one needs no approval."""
     inlets = load_inlets(settings, folder)
-    builder, procedures = Procedures(settings.device, settings.polarity), []
-    for criteria in load_recipes(settings, folder, inlets):
-        views = criteria.judge.settings
-        feeds = {view: [one.conditioner for one in inlets if one.takes(view)] for view in views}
-        procedures.append(builder.open(criteria, feeds))
+    recipes = load_recipes(settings, folder, inlets)
+    procedures = open_procedures(settings, inlets, recipes)
     plan = Plan(settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape)
-    data_dir = folder / settings.data_dir
-    data_dir.mkdir(parents=True, exist_ok=True)
-    url = settings.database.get_secret_value() if settings.database else None
-    with open_database(url, data_dir) as engine:
-        first = procedures[0]
-        log = SqlLog(
-            engine, data_dir, cell=settings.name, mode=settings.mode, fingerprint=first.fingerprint
+    plc, fingerprints = (
+        _plc(settings, folder, procedures, trace),
+        [p.fingerprint for p in procedures],
+    )
+    with open_storage(settings, folder, fingerprints[0]) as (log, keeper, register):
+        films = any(station.is_filmed for station in procedures[0].stations.values())
+        channels = [one.open(log.judged, plc=bool(plc), films=films) for one in inlets]
+        permits = Permits(
+            settings.mode, None if simulated else register, fingerprints, settings.shift_starts
         )
-        films = any(station.is_filmed for station in first.stations.values())
-        channels = [one.open(log.judged, plc=bool(settings.plc), films=films) for one in inlets]
-        yield Pipeline(
-            plan, channels, procedures, log, _plc(settings, folder, procedures, trace), on_verdict
-        )
+        # Files would all be marked as judged. A live cell can wait for its approval.
+        refusal = None if channels[0].source.live else permits.refusal(fingerprints[0])
+        if refusal and refusal.cause is Cause.NOT_APPROVED:
+            raise InputError(f"mode: {refusal.message}")
+        witnesses: list[Witness] = [keeper]
+        if record or settings.recording:
+            setup = setup_of(settings, folder, inlets, recipes, fingerprints)
+            rotation = settings.recording or RecordingSettings()
+            rotation = rotation.model_copy(update={"folder": folder / rotation.folder})
+            witnesses.append(Recorder(setup, rotation, record))
+        yield Pipeline(plan, channels, procedures, log, plc, on_verdict, permits, witnesses)
+
+
+def open_procedures(
+    settings: CellSettings, inlets: Sequence[Inlet], recipes: Sequence[Criteria]
+) -> list[Procedure]:
+    """Start the engines."""
+    builder = Procedures(settings.device, settings.polarity)
+    return [
+        builder.open(one, {v: [i.conditioner for i in inlets if i.takes(v)] for v in one.models})
+        for one in recipes
+    ]
+
+
+def setup_of(
+    settings: CellSettings,
+    folder: Path,
+    inlets: Sequence[Inlet],
+    recipes: Sequence[Criteria],
+    fingerprints: Sequence[Fingerprint] = (),
+) -> Setup:
+    """Describe a cell without its wires."""
+    return Setup(
+        cell=settings.name,
+        mode=settings.mode,
+        polarity=settings.polarity,
+        model=locate_model(settings.model, folder),
+        views=settings.views,
+        sources=tuple(one.setup for one in inlets),
+        recipes=tuple(
+            RecipeSetup(
+                path=one.path,
+                files=one.files,
+                number=one.judge.recipe.number,
+                fingerprint=fingerprints[place].json if fingerprints else None,
+            )
+            for place, one in enumerate(recipes)
+        ),
+    )
 
 
 def load_cell(config: Path) -> tuple[CellSettings, list[Inlet], list[Criteria]]:
@@ -105,7 +155,7 @@ def _misfits(settings: CellSettings, inlets: Sequence[Inlet], criteria: Criteria
             yield f'view "{name}" would come from a camera and another source; give each its views'
         if setting.view.travel and len({one.conditioner.average for one in takers}) > 1:
             yield f'the sources of view "{name}" average different numbers of frames'
-        if settings.mode is Mode.PRODUCTION and criteria.models[name].card.is_undertrained:
+        if settings.mode is Mode.AUTOMATIC and criteria.models[name].card.is_undertrained:
             model = criteria.models[name].name
             yield f'model "{model}" misses most of its own training flaws; train it longer'
 

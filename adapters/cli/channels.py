@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from adapters.extras import needing_extra
+from adapters.recording.setup import SourceSetup
 from adapters.sources.files import FileSource
 from adapters.sources.genicam.source import GenICamSource
 from adapters.sources.settings import (
@@ -54,12 +55,14 @@ class Inlet:
     ) -> None:
         """Relative paths start at `folder`."""
         self.settings, self._folder = settings, folder
-        calibration = load_calibration(
-            settings.calibration and folder / settings.calibration, polarity
-        )
+        path = settings.calibration and folder / settings.calibration
+        calibration = load_calibration(path, polarity)
         self.pixel_mm = scale_of(stated_mm, calibration)
         can_freeze = not isinstance(settings, FolderSettings) and not settings.allow_repeats
         self.conditioner = Conditioner(polarity, calibration, live=can_freeze)
+        self.setup = SourceSetup(
+            views=settings.views, calibration=path, pixel_mm=self.pixel_mm, can_freeze=can_freeze
+        )
 
     def takes(self, view: str) -> bool:
         """Whether a view may come this way."""

@@ -24,7 +24,7 @@ from adapters.plc.signals import FromPlc, ToPlc
 from adapters.plc.transport import LinkError
 from adapters.sources.genicam.trial import find_device
 from adapters.sources.settings import FolderSettings, GenICamSettings, SourceSettings
-from adapters.store.database import look_at_database
+from adapters.store.database import default_path, plant_database, state_of
 from agent.conditioning import Conditioner
 from detector.errors import InputError
 from detector.images.folders import find_images, require_images
@@ -58,8 +58,9 @@ def examine(config: Path) -> Iterator[Check]:
         yield _check("source", partial(_source, source, folder))
     numbers = [one.judge.recipe.number for one in recipes]
     yield _check("plc", lambda: asyncio.run(_plc(settings.plc, folder, numbers)))
-    url = settings.database.get_secret_value() if settings.database else None
-    yield _check("database", partial(look_at_database, url, folder / settings.data_dir))
+    yield _check("database", partial(state_of, default_path(folder / settings.data_dir)))
+    if url := settings.database:
+        yield _check("database", lambda: state_of(plant_database(url.get_secret_value())))
     yield _check("disk", partial(_disk, folder / settings.data_dir, settings.deadline_ms))
 
 

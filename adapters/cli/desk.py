@@ -1,6 +1,5 @@
 """Judging files at a desk: the line's pipeline, with a printout in place of the log and the PLC."""
 
-import asyncio
 import json
 import os
 import sys
@@ -14,29 +13,18 @@ from pathlib import Path
 import cv2
 
 from adapters.cli import drawing, printing
-from adapters.cli.stopping import run_until_signal
+from adapters.cli.offline import judge_all
 from adapters.sources.files import FileSource
 from agent.channels import Channel
 from agent.conditioning import Conditioner, Radiograph
-from agent.pipeline import Pipeline, Plan
 from agent.procedure import Procedure
-from agent.verdicts import Entry, Outcome, Verdict
+from agent.verdicts import Outcome, Verdict
 from agent.views.layout import Layout
 from detector.errors import InputError
 from detector.images.folders import OVERLAY_SUFFIX, expand, in_order_of_number, require_images
 from detector.overlay import Picture
 
-_READ_AHEAD_BYTES = 16 * 2**20
 _EXIT_STATUS = {Outcome.ACCEPT: 0, Outcome.REVIEW: 1, Outcome.REJECT: 1, Outcome.FAULT: 2}
-
-
-class _NoLog:
-    """A `VerdictLog` that keeps nothing: a trial at a desk is no production record."""
-
-    def append(self, entries: Sequence[Entry]) -> None:
-        pass
-
-    set_aside = append
 
 
 class Desk:
@@ -59,12 +47,9 @@ class Desk:
 
     def judge(self, procedure: Procedure, *, as_json: bool) -> int:
         """Judge every part, and return the exit status."""
-        channel, plan = self._channel(range(len(self._names))), Plan(queue_bytes=_READ_AHEAD_BYTES)
-        pipeline = Pipeline(
-            plan, [channel], [procedure], _NoLog(), on_verdict=lambda v: self._take(v, as_json)
-        )
+        channel = self._channel(range(len(self._names)))
         with self._bar:
-            asyncio.run(run_until_signal(pipeline))
+            judge_all(channel, [procedure], lambda verdict: self._take(verdict, as_json))
         if left := len(self._names) - self._printed:
             raise InputError(f"stopped with {left} of {len(self._names)} files not judged")
         outcomes = Counter(some[-1].outcome for some in self._verdicts.values())
@@ -108,13 +93,13 @@ class Desk:
     def _pictures(self, number: int, layout: Layout) -> Iterator[tuple[str, Picture]]:
         def frames() -> Iterator[Radiograph]:
             items = self._channel([number]).stream(threading.Event())
-            return (item for item in items if isinstance(item, Radiograph))
+            return (item for _, item in items if isinstance(item, Radiograph))
 
         results = [frame for verdict in self._verdicts[number] for frame in verdict.frames]
-        for verdict in (verdict for verdict in self._verdicts[number] if verdict.scenes):
-            if verdict.scenes[0].page is None:
-                suffix = f".{verdict.section.number}" if verdict.section else ""
-                yield suffix, drawing.weld_map(verdict, frames(), results)
-                continue
-            for index, picture in drawing.overlays(verdict, frames(), layout):
-                yield f".{index}" * (len(results) > 1), picture
+        for verdict in self._verdicts[number]:
+            layouts = {scene.view: layout for scene in verdict.scenes}
+            for scene, picture in drawing.pictures(verdict, frames, results, layouts):
+                if scene.page is None:
+                    yield f".{verdict.section.number}" if verdict.section else "", picture
+                else:
+                    yield f".{scene.page}" * (len(results) > 1), picture

@@ -1,6 +1,6 @@
 """A verdict as pictures: each still frame with its zones and breaches, or a weld's map."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -24,32 +24,42 @@ _ZONE, _IGNORED, _BREACH, _RULER = (255, 200, 60), (150, 150, 150), (60, 60, 255
 _LONGEST_MAP_PX, _MAP_MARGIN_PX = 30_000, 120
 
 
-def overlays(
-    verdict: Verdict, frames: Iterable[Radiograph], layout: Layout
-) -> Iterator[tuple[int, Picture]]:
-    """Draw each frame that was inspected, and give its index."""
-    scenes = {scene.page: scene for scene in verdict.scenes}
-    for frame in frames:
-        if not (scene := scenes.get(frame.address.index)):
-            continue
-        picture = to_picture(_as_it_came(frame))
-        areas: list[tuple[str, BaseGeometry, Colour]] = [
-            ("ignored", shapely.boundary(layout.ignored), _IGNORED),
-            *((name, line, _ZONE) for name, line in layout.edges.items()),
-        ]
-        for name, lines, colour in areas:
-            for number, line in enumerate(shapely.get_parts(lines)):
-                points = scene.pose.inverse.apply(shapely.get_coordinates(line))
-                draw_line(picture, points, colour, "" if number else name)
-        _mark(picture, verdict, scene)
-        yield frame.address.index, _captioned(picture, verdict)
+def pictures(
+    verdict: Verdict,
+    frames: Callable[[], Iterable[Radiograph]],
+    results: Sequence[FrameResult],
+    layouts: Mapping[str, Layout],
+) -> Iterator[tuple[Scene, Picture]]:
+    """Draw each scene. `results` say where a film's frames lie."""
+    stills = {(scene.view, scene.page): scene for scene in verdict.scenes if scene.page is not None}
+    for frame in frames() if stills else ():
+        view = frame.address.view or verdict.scenes[0].view
+        if scene := stills.get((view, frame.address.index)):
+            yield scene, _overlay(verdict, scene, frame, layouts[view])
+    for scene in (scene for scene in verdict.scenes if scene.page is None):
+        own = (frame for frame in frames() if frame.address.view in (None, scene.view))
+        yield scene, _weld_map(verdict, scene, own, [r for r in results if r.view == scene.view])
 
 
-def weld_map(
-    verdict: Verdict, frames: Iterable[Radiograph], results: Sequence[FrameResult]
+def _overlay(verdict: Verdict, scene: Scene, frame: Radiograph, layout: Layout) -> Picture:
+    picture = to_picture(_as_it_came(frame))
+    areas: list[tuple[str, BaseGeometry, Colour]] = [
+        ("ignored", shapely.boundary(layout.ignored), _IGNORED),
+        *((name, line, _ZONE) for name, line in layout.edges.items()),
+    ]
+    for name, lines, colour in areas:
+        for number, line in enumerate(shapely.get_parts(lines)):
+            points = scene.pose.inverse.apply(shapely.get_coordinates(line))
+            draw_line(picture, points, colour, "" if number else name)
+    _mark(picture, verdict, scene)
+    return _captioned(picture, verdict)
+
+
+def _weld_map(
+    verdict: Verdict, scene: Scene, frames: Iterable[Radiograph], results: Sequence[FrameResult]
 ) -> Picture:
     """Join a film's frames into one strip of the weld, with a ruler. Overlaps are averaged."""
-    [scene], footings = verdict.scenes, {one.index: one.footing for one in results if one.footing}
+    footings = {one.index: one.footing for one in results if one.footing}
     length = min(round(scene.own_px), _LONGEST_MAP_PX)
     half = _MAP_MARGIN_PX + round(np.abs(scene.indications.xyxy[:, 1::2]).max(initial=0))
     half = max(half, *(round(2 * one.margin_px) for one in footings.values()), 0)

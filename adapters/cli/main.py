@@ -6,6 +6,7 @@ import sys
 import typer
 
 from adapters.cli.commands import (
+    approve,
     calibrate,
     capture,
     demo,
@@ -16,7 +17,10 @@ from adapters.cli.commands import (
     init,
     inspect,
     models,
+    qualify,
     recipe,
+    records,
+    replay,
     run,
     signals,
     simulate,
@@ -34,11 +38,13 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _LINE = demo.demo, init.init, run.run, inspect.inspect
+_VALIDATION = replay.replay, qualify.qualify, approve.approve
 _WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
 _COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate, signals.signals, drill.drill
-for command in (*_LINE, *_COMMISSIONING, *_WORKBENCH):
+for command in (*_LINE, *_COMMISSIONING, *_VALIDATION, *_WORKBENCH):
     app.command()(command)
 app.add_typer(recipe.recipe, name="recipe")
+app.add_typer(records.records, name="records")
 app.add_typer(simulate.simulate, name="simulate")
 
 

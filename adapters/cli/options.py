@@ -24,6 +24,16 @@ RecipeOption = Annotated[
 PolarityOption = Annotated[
     Polarity, Option(help="Voids are bright in raw panel data, and dark in film style.")
 ]
+OtherModelOption = Annotated[str | None, Option("--model", help="Try this model instead.")]
+OtherRecipeOption = Annotated[Path | None, Option("--recipe", help="Try this recipe instead.")]
+OtherPolarityOption = Annotated[
+    Polarity | None, Option("--polarity", help="Try this polarity instead.")
+]
+RecipeNumberOption = Annotated[int | None, Option(help="Which one, if the cell has several.")]
+RecordOption = Annotated[
+    Path | None, Option(help="Record frames, triggers and verdicts to this new MCAP file.")
+]
+DataOption = Annotated[Path, Option(help="The cell's data folder.")]
 PixelOption = Annotated[
     float | None,
     Option(callback=_pixel_size, help="The size of a pixel at the part, in millimetres."),

@@ -1,5 +1,6 @@
 """Verdicts as text and as JSON."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,10 +13,21 @@ from agent.verdicts import Listed, Outcome, Verdict
 
 
 def as_line(verdict: Verdict) -> str:
-    """Describe a verdict on one line. Nothing in a part's id can act on the terminal."""
+    """Describe a verdict on one line."""
     reasons = "; ".join(reason.message for reason in verdict.reasons)
     line = f"{verdict.outcome:<6}  {verdict.label or '(unknown part)'}  {reasons}".rstrip()
+    return printable(line)
+
+
+def printable(line: str) -> str:
+    """Escape whatever in a user's text could act on the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def file_name(label: str | None, verdict_id: str) -> str:
+    """Name a file after an inspection. A part's id may hold anything, and come again."""
+    plain = re.sub(r"[^\w.-]|^[.-]", "_", label or "")[:50]
+    return f"{plain}-{verdict_id[:8]}{verdict_id[32:]}"
 
 
 def as_json(verdict: Verdict) -> dict[str, Any]:

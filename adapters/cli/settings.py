@@ -1,6 +1,7 @@
 """A cell's settings, from a TOML file and the environment."""
 
 import os
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -14,7 +15,9 @@ from pydantic_settings import (
 )
 
 from adapters.plc.settings import PlcSettings
+from adapters.recording.recorder import RecordingSettings
 from adapters.sources.settings import FolderSettings, SourceSettings, ZeroMqSettings, one_or_more
+from adapters.store.keeper import EvidenceSettings
 from agent.verdicts import Mode
 from detector.choices import Device, Polarity
 from detector.errors import InputError
@@ -38,7 +41,7 @@ class CellSettings(BaseSettings):
     name: Name = "cell"
     """Stored with each verdict, to tell cells apart in one database."""
     mode: Mode = Mode.SHADOW
-    """By default verdicts are logged, and the PLC is never told to accept."""
+    """By default verdicts are logged, and the PLC is given no result."""
     polarity: Polarity
     """It has no default, since the wrong one hides flaws."""
     pixel_mm: PixelMm | None = None
@@ -57,7 +60,11 @@ class CellSettings(BaseSettings):
     """Room for frames that wait for the engine."""
     data_dir: Path = Path("data")
     database: SecretStr | None = None
-    """A SQLAlchemy URL. By default it is the SQLite file flawgate.db in `data_dir`."""
+    """The URL of the plant's database, to which the log in `data_dir` is forwarded."""
+    evidence: EvidenceSettings = EvidenceSettings()
+    recording: RecordingSettings | None = None
+    shift_starts: Annotated[tuple[time, ...], Field(max_length=24)] = ()
+    """Local times at which the known-bad check expires. By default it never does."""
     source: Annotated[tuple[SourceSettings, ...], BeforeValidator(one_or_more)] = Field(
         min_length=1
     )

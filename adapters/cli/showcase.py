@@ -32,6 +32,7 @@ class Showcase:
     polarity: Polarity
     pixel_mm: float | None
     device: Device
+    record: Path | None
     quiet: bool
 
     async def run(self, parts: Iterator[Part], pace_s: float) -> Summary:
@@ -44,7 +45,8 @@ class Showcase:
             timeout_s=_DEADLINE_S + 1, recipe=recipe.number if recipe else 1
         ) as rig:
             settings = self._settings(rig, summary.cell)
-            with open_cell(settings, Path(), self._show) as pipeline, on_stop_signal(stopping.set):
+            cell = open_cell(settings, Path(), self._show, record=self.record, simulated=True)
+            with cell as pipeline, on_stop_signal(stopping.set):
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(pipeline.run())
                     while part := await asyncio.to_thread(next, parts, None):
@@ -60,7 +62,7 @@ class Showcase:
         # Not read from the environment, whose variables may point at a real PLC or database.
         return CellSettings.model_construct(
             name=name,
-            mode=Mode.PRODUCTION,
+            mode=Mode.AUTOMATIC,
             polarity=self.polarity,
             pixel_mm=self.pixel_mm,
             model=self.model,

@@ -23,7 +23,7 @@ from adapters.sim.feed import Feed
 from adapters.sim.pictures import Truth, picture
 from adapters.sim.plc import Passage, SimulatedPlc
 from adapters.sources.settings import ZeroMqSettings
-from agent.verdicts import Cause
+from agent.verdicts import SIMULATED, Cause
 from detector.choices import Polarity
 from detector.errors import InputError
 
@@ -83,9 +83,8 @@ class StandIns:
                         pixels = picture(rng, truth, shape or self._cell.frame_shape)
                         pixels = ~pixels if self._cell.polarity is Polarity.VOIDS_DARK else pixels
                         keys = {"view": view, "index": index, "last": index + 1 == count}
-                        await feed.send(
-                            part_id, pixels, recipe=criteria.judge.recipe.number, **keys
-                        )
+                        keys |= {"recipe": criteria.judge.recipe.number, "origin": SIMULATED}
+                        await feed.send(part_id, pixels, **keys)
                     print(f"{part_id!a}  {view}  {truth}", flush=True)
                     if number + 1 == self._parts and view == list(criteria.models)[-1]:
                         break

@@ -12,7 +12,7 @@ from sqlalchemy import text
 from adapters.cli.printing import as_table
 from adapters.sim.conveyor import Part
 from adapters.sim.plc import Gate, Passage
-from adapters.store.database import default_path, open_database
+from adapters.store.database import default_path, read_log
 from agent.verdicts import Outcome
 
 _ROWS = text(
@@ -40,7 +40,7 @@ class Summary:
 
     def as_json(self) -> dict[str, Any]:
         """Give every figure."""
-        with open_database(None, self.data_dir) as engine, engine.connect() as connection:
+        with read_log(self.data_dir) as engine, engine.connect() as connection:
             rows = connection.execute(_ROWS, {"cell": self.cell}).all()
         passages = self._passages.values()
         at_gate = {part_id: one.verdict.name.lower() for part_id, one in self._passages.items()}

@@ -112,7 +112,7 @@ class DrillCell:
         plc = self._settings.model_dump(exclude_unset=True) | {"port": self.relay.port}
         keys = {
             "name": "drill",
-            "mode": "production",
+            "mode": "automatic",
             "polarity": "voids-bright",
             "model": "weld",
             "device": "cpu",

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from detector.errors import InputError
 
-# `flawgate run`, in which a signal makes the engine hang or go on. The real one has no such way.
+# `flawgate run` for a simulated cell, in which a signal makes the engine hang or go on.
 _PROGRAM = """
-import signal, threading
+import functools, signal, threading
+from adapters.cli import cell
 from adapters.cli.main import main
 from detector.runtime.detector import Detector
 
@@ -19,6 +20,7 @@ working.set()
 signal.signal(signal.SIGUSR1, lambda *_: working.clear())
 signal.signal(signal.SIGUSR2, lambda *_: working.set())
 Detector.collect = lambda self: working.wait() and collect(self)
+cell.open_cell = functools.partial(cell.open_cell, simulated=True)
 main()
 """
 

@@ -37,10 +37,10 @@ class Handshake:
     ) -> None:
         """`recipes` gives the views of each recipe, by its number."""
         self._link, self._recipes, self._poll_s = link, recipes, poll_s
-        self._results = ResultQueue(mode)
+        self._results = ResultQueue()
         self._wake = asyncio.Event()
         self._seen = FromPlc()
-        self._block = ToPlc(production=mode is Mode.PRODUCTION, recipe=next(iter(recipes)))
+        self._block = ToPlc(mode=list(Mode).index(mode), recipe=next(iter(recipes)))
         self._written: ToPlc | None = None
         self._read_at = self._beat_at = self._plc_beat_at = 0.0
         self._trigger = self._fault_code = 0

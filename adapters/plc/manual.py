@@ -30,7 +30,7 @@ _TO_PLC = {
     "boot_id": "new at each start",
     "ready": "1 if a part may be sent in",
     "fault_code": "why it is not ready, or the last interruption until reset",
-    "production": "1, or 0 in shadow mode",
+    "mode": "0 shadow, in which no result is valid; 1 automatic; 2 assisted",
     "recipe": "the number in force for new parts",
     "trigger_ack": "the trigger that was read; the camera is armed",
     "exposed": "the latest trigger whose frames have arrived",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from adapters.plc.signals import ToPlc, VerdictCode, following
 from agent.ports import Delivery
-from agent.verdicts import Mode, Outcome, Verdict
+from agent.verdicts import Outcome, Verdict
 
 ACK_TIMEOUT_S = 1.0
 """How long the PLC may take to acknowledge, and how long a verdict may wait past its deadline."""
@@ -34,16 +34,13 @@ class _Result:
 class ResultQueue:
     """Decides what the result words say at each write."""
 
-    def __init__(self, mode: Mode) -> None:
-        self._mode = mode
+    def __init__(self) -> None:
         self._results: deque[_Result] = deque()
         self._sequence = 0
 
     def add(self, verdict: Verdict) -> asyncio.Future[Delivery]:
         """Queue a verdict. The future is resolved by `acknowledge` or `expire`."""
-        shadow = self._mode is Mode.SHADOW
-        code = VerdictCode.SHADOW if shadow else VerdictCode[verdict.outcome.name]
-        now = time.monotonic()
+        code, now = VerdictCode[verdict.outcome.name], time.monotonic()
         give_up_at = min(max(now, verdict.deadline) + ACK_TIMEOUT_S, now + _LONGEST_WAIT_S)
         done = asyncio.get_running_loop().create_future()
         self._results.append(_Result(verdict, code, done, give_up_at))

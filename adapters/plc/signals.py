@@ -31,7 +31,6 @@ class VerdictCode(IntEnum):
     REJECT = 2
     REVIEW = 3
     FAULT = 4
-    SHADOW = 5
 
 
 class FromPlc(NamedTuple):
@@ -56,7 +55,7 @@ class ToPlc(NamedTuple):
     boot_id: int = 0
     ready: int = 0
     fault_code: int = 0
-    production: int = 0
+    mode: int = 0
     recipe: int = 0
     trigger_ack: int = 0
     exposed: int = 0

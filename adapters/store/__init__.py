@@ -1,1 +1,1 @@
-"""The verdict log in SQL: the public schema, its migrations, and the writer."""
+"""The verdict log in SQL, with its chain, its evidence, and its way to the plant's database."""

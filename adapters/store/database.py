@@ -1,7 +1,7 @@
-"""Opening a database: durable settings for each kind, and the migrations."""
+"""Opening a database: the cell's own log, to write or to read, or the plant's copy of it."""
 
-import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +11,14 @@ import alembic.config
 import alembic.util
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from adapters.extras import needing_extra
+from adapters.store.chain import links_for, rows_by_id
+from adapters.store.rows import Rows
+from adapters.store.schema import ENTRIES, metadata
 from detector.errors import InputError
 
 _LOCK_WAIT_S = 2
@@ -25,6 +29,13 @@ _POSTGRESQL_LIMITS = {
     "keepalives_idle": 5,
     "options": "-c lock_timeout=2000",
 }
+_ONE_MIGRATION_AT_A_TIME = "SELECT pg_advisory_xact_lock(1718378871)"
+_ALEMBIC = threading.Lock()  # it keeps a migration's state in globals
+_FIRST_CHAINED = "0005"
+_INSERTS = {
+    name: {table.name: insert(table).on_conflict_do_nothing() for table in metadata.sorted_tables}
+    for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
+}
 
 
 def default_path(data_dir: Path) -> Path:
@@ -33,50 +44,113 @@ def default_path(data_dir: Path) -> Path:
 
 
 @contextmanager
-def open_database(address: str | None, data_dir: Path) -> Iterator[Engine]:
-    """Connect to a URL, or else to the data folder's own file, and bring the schema up to date."""
-    engine = _engine(_url(address, data_dir))
+def open_log(data_dir: Path) -> Iterator[Engine]:
+    """Open a cell's log to write, and bring its schema up to date."""
+    engine = _sqlite(default_path(data_dir), writes=True)
     try:
-        _migrate(engine)
+        migrate(engine)
         yield engine
     finally:
         engine.dispose()
 
 
-def look_at_database(address: str | None, data_dir: Path) -> str:
-    """Say what state a database is in, without creating, migrating or locking it."""
-    url = _url(address, data_dir)
-    engine, name = _engine(url), url.set(query={})
-    if engine.name == "sqlite":
-        if not (path := Path(url.database or "")).exists():
-            if address and not os.access(path.parent, os.W_OK):
-                raise InputError(f"{path.parent}: is no folder that this user can write; make it")
-            return f"{url.database} will be created at the first start"
-        engine = create_engine(url)
-    scripts = ScriptDirectory.from_config(_migrations())
+@contextmanager
+def read_log(data_dir: Path) -> Iterator[Engine]:
+    """Open a cell's log to read, which never holds the line up."""
+    if not (path := default_path(data_dir)).is_file():
+        raise InputError(f"{path}: no such log; give the cell's data folder as --data-dir")
+    engine = _sqlite(path, writes=False)
     try:
-        with engine.connect() as connection:
-            revision = MigrationContext.configure(connection).get_current_revision()
-    except SQLAlchemyError as error:
-        mend = "check that it is running, and the address, the user and the password"
-        raise InputError(f"{name}: {describe(error)}; {mend}") from error
+        if not is_current(engine):
+            with open_log(data_dir):
+                pass
+        yield engine
     finally:
         engine.dispose()
-    if revision not in {None, *(script.revision for script in scripts.walk_revisions())}:
-        raise InputError(f"{name}: was written by a newer Flawgate; install that one")
-    current = revision == scripts.get_current_head()
-    return f"{name} {'is up to date' if current else 'will be migrated at the next start'}"
 
 
-def _url(address: str | None, data_dir: Path) -> URL:
-    own = URL.create("sqlite", database=str(default_path(data_dir).absolute()))
+def plant_database(address: str) -> Engine:
+    """Check a URL. Nothing is connected yet."""
     try:
-        url = make_url(address or own)
+        url = make_url(address)
     except (ArgumentError, ValueError) as error:
         raise InputError("database: is not a URL such as postgresql://user@host/name") from error
     if "@" in f"{url.host}{url.database if url.host else ''}":  # it would show in every message
         raise InputError("database: write an @ in the password as %40")
-    return url
+    if url.drivername in ("postgresql", "postgresql+psycopg"):
+        with needing_extra("postgresql"):
+            return create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_LIMITS)
+    if url.drivername != "sqlite" or not (path := Path(url.database or "")).is_absolute():
+        raise InputError("database: must be postgresql://user@host/name or sqlite:////a/path")
+    if not path.parent.is_dir():
+        raise InputError(f"database: {path.parent} is no folder; make it")
+    return _sqlite(path, writes=True)
+
+
+def state_of(engine: Engine | Path) -> str:
+    """Say what state a database is in, without creating, migrating or locking it."""
+    if isinstance(engine, Engine) and engine.name == "sqlite":
+        engine = Path(engine.url.database or "")
+    if isinstance(engine, Path) and not engine.exists():
+        return f"{engine} will be created at the first start"
+    engine = _sqlite(engine, writes=False) if isinstance(engine, Path) else engine
+    try:
+        state = "is up to date" if is_current(engine) else "will be migrated at the next start"
+    finally:
+        engine.dispose()
+    return f"{_name(engine)} {state}"
+
+
+def is_current(engine: Engine) -> bool:
+    """Say whether a schema is today's, and refuse a newer one."""
+    scripts = ScriptDirectory.from_config(_migrations())
+    with _explained(engine), engine.connect() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
+        return bool(revision and scripts.get_revision(revision).is_head)
+
+
+def migrate(engine: Engine) -> None:
+    """Bring a schema up to date. Rows from before there was a chain are sealed as they stand."""
+    config = _migrations()
+    with _explained(engine), engine.begin() as connection:
+        if engine.name == "postgresql":
+            connection.exec_driver_sql(_ONE_MIGRATION_AT_A_TIME)
+        before = MigrationContext.configure(connection).get_current_revision()
+        config.attributes["connection"] = connection
+        with _ALEMBIC:
+            alembic.command.upgrade(config, "head")
+        for table in ENTRIES if before and before < _FIRST_CHAINED else ():
+            for ids in connection.scalars(select(table.c.id)).partitions(500):
+                rows = rows_by_id(connection, {table.name: list(ids)})
+                insert_new(connection, {"chain": links_for(connection, rows)})
+
+
+def insert_new(connection: Connection, rows: Rows) -> None:
+    """Add rows. A commit whose answer was lost is made again, and must then add nothing."""
+    for table, insert in _INSERTS[connection.dialect.name].items():
+        if rows.get(table):
+            connection.execute(insert, rows[table])
+
+
+def describe(error: Exception) -> str:
+    """Give the driver's own first line, without the statement and its parameters."""
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
+
+
+@contextmanager
+def _explained(engine: Engine) -> Iterator[None]:
+    try:
+        yield
+    except alembic.util.CommandError as error:
+        problem = "was written by a newer Flawgate; install that one"
+        raise InputError(f"{_name(engine)}: {problem}") from error
+    except SQLAlchemyError as error:
+        mend = "; check that it runs, and its address, user and password" * bool(engine.url.host)
+        raise InputError(f"{_name(engine)}: {describe(error)}{mend}") from error
+
+
+def _name(engine: Engine) -> str:
+    return str(engine.url.database if engine.name == "sqlite" else engine.url.set(query={}))
 
 
 def _migrations() -> alembic.config.Config:
@@ -85,41 +159,19 @@ def _migrations() -> alembic.config.Config:
     return config
 
 
-def _migrate(engine: Engine) -> None:
-    config = _migrations()
-    try:
-        with engine.begin() as config.attributes["connection"]:
-            alembic.command.upgrade(config, "head")
-    except (SQLAlchemyError, alembic.util.CommandError) as error:
-        newer = isinstance(error, alembic.util.CommandError)
-        problem = "it was written by a newer Flawgate" if newer else describe(error)
-        raise InputError(f"database {engine.url.set(query={})}: {problem}") from error
-
-
-def describe(error: Exception) -> str:
-    """Give the driver's own first line, without the statement and its parameters."""
-    return str(getattr(error, "orig", None) or error).partition("\n")[0]
-
-
-def _engine(url: URL) -> Engine:
-    if url.drivername in ("postgresql", "postgresql+psycopg"):
-        with needing_extra("postgresql"):
-            return create_engine(url, pool_pre_ping=True, connect_args=_POSTGRESQL_LIMITS)
-    if url.drivername != "sqlite" or not Path(url.database or "").is_absolute():
-        raise InputError(
-            "database: must be postgresql://user@host/name or sqlite:////absolute/path"
-        )
+def _sqlite(path: Path, *, writes: bool) -> Engine:
+    url = URL.create("sqlite", database=str(path.absolute()))
     engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_S, "isolation_level": None})
-    event.listen(engine, "connect", _make_durable)
-    event.listen(engine, "begin", _begin)
+    durable = "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"
+
+    @event.listens_for(engine, "connect")
+    def set_up(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in durable if writes else ["query_only = ON"]:
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # Python's driver would leave a migration's statements outside the transaction.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
     return engine
-
-
-def _make_durable(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _begin(connection: Connection) -> None:
-    # Python's driver would leave a migration's statements outside the transaction.
-    connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -1,22 +1,23 @@
 """The verdict log: it only ever appends."""
 
 import logging
-import os
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pydantic_core
-from sqlalchemy import DateTime, Engine, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Engine, select
 from sqlalchemy.exc import SQLAlchemyError
 
-from adapters.store.database import describe
+from adapters.store.chain import links_for
+from adapters.store.database import describe, insert_new
 from adapters.store.rows import Rows, rows_of
-from adapters.store.schema import frames, inspections, metadata, reasons
+from adapters.store.schema import Utc, frames, inspections, metadata, reasons
+from adapters.store.shelf import write_durably
+from agent.entries import Entry
 from agent.fingerprint import Fingerprint
 from agent.ports import LogError
-from agent.verdicts import Cause, Entry, Mode
+from agent.verdicts import Cause, Mode
 from detector.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -31,9 +32,6 @@ class SqlLog:
         self, engine: Engine, data_dir: Path, *, cell: str, mode: Mode, fingerprint: Fingerprint
     ) -> None:
         self._engine, self._data_dir, self._setup = engine, data_dir, (cell, mode, fingerprint)
-        insert = sqlite.insert if engine.name == "sqlite" else postgresql.insert
-        # A commit whose answer was lost is made again, and must then add nothing.
-        self._inserts = {t.name: insert(t).on_conflict_do_nothing() for t in metadata.sorted_tables}
         for path in sorted(data_dir.glob("unwritten-*.json")):
             self._recover(path)
 
@@ -44,10 +42,7 @@ class SqlLog:
         path = self._data_dir / f"unwritten-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.json"
         partial = path.with_suffix(".partial")
         try:
-            with partial.open("wb") as file:
-                file.write(pydantic_core.to_json(rows_of(entries, *self._setup)))
-                file.flush()
-                os.fsync(file.fileno())
+            write_durably(partial, pydantic_core.to_json(rows_of(entries, *self._setup)))
             partial.replace(path)
         except OSError as error:
             raise InputError(f"{len(entries)} records are lost: {error}") from error
@@ -68,9 +63,7 @@ class SqlLog:
     def _insert(self, rows: Rows) -> None:
         try:
             with self._engine.begin() as connection:
-                for table, insert in self._inserts.items():
-                    if table in rows:
-                        connection.execute(insert, rows[table])
+                insert_new(connection, rows | {"chain": links_for(connection, rows)})
         except SQLAlchemyError as error:
             raise LogError(describe(error)) from error
 
@@ -78,7 +71,7 @@ class SqlLog:
         try:
             rows: Rows = pydantic_core.from_json(path.read_bytes())
             for table, some in rows.items():
-                times = [c.name for c in metadata.tables[table].c if isinstance(c.type, DateTime)]
+                times = [c.name for c in metadata.tables[table].c if isinstance(c.type, Utc)]
                 for row in some:
                     row.update({name: datetime.fromisoformat(row[name]) for name in times})
             self._insert(rows)

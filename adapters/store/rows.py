@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from agent.entries import Approval, Entry, Event, Kept
 from agent.fingerprint import Fingerprint
-from agent.verdicts import Entry, Event, Mode, Verdict
+from agent.verdicts import Mode, Verdict
 
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]
@@ -16,17 +17,24 @@ Rows = dict[str, list[Row]]
 def rows_of(entries: Sequence[Entry], cell: str, mode: Mode, fingerprint: Fingerprint) -> Rows:
     """Flatten entries. A verdict that no recipe had a say in gets the `fingerprint` given."""
     rows: Rows = defaultdict(list)
-    used = set()
+    used = dict[Fingerprint, None]()
     for entry in entries:
-        if isinstance(entry, Event):
-            rows["events"].append(_event(entry))
-            continue
-        used.add(own := entry.fingerprint or fingerprint)
-        setup = {"cell": cell, "mode": mode, "fingerprint": own.digest}
-        rows["inspections"].append(_inspection(entry) | setup)
-        for table, details in _DETAILS.items():
-            for number, row in enumerate(details(entry), start=1):
-                rows[table].append({"inspection_id": entry.id, "number": number} | row)
+        match entry:
+            case Event():
+                rows["events"].append(_event(entry))
+            case Kept():
+                rows["evidence"].append(vars(entry))
+            case Approval():
+                used[entry.fingerprint] = None
+                setup = {"cell": cell, "fingerprint": entry.fingerprint.digest}
+                rows["approvals"].append(vars(entry) | setup)
+            case Verdict():
+                used[own := entry.fingerprint or fingerprint] = None
+                setup = {"cell": cell, "mode": mode, "fingerprint": own.digest}
+                rows["inspections"].append(_inspection(entry) | setup)
+                for table, details in _DETAILS.items():
+                    for number, row in enumerate(details(entry), start=1):
+                        rows[table].append({"inspection_id": entry.id, "number": number} | row)
     if used:
         rows["fingerprints"] = [{"id": one.digest, "setup": one.json} for one in used]
     return {table: [_storable(row) for row in some] for table, some in rows.items()}

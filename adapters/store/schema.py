@@ -1,18 +1,41 @@
 """The tables as they are today. A change needs a migration, and a line in docs/sql.md."""
 
+from datetime import UTC, datetime
+
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     DateTime,
+    Dialect,
     Double,
     ForeignKey,
     Integer,
     MetaData,
     Table,
     Text,
+    TypeDecorator,
+    column,
+    table,
 )
 
 metadata = MetaData()
+
+
+class Utc(TypeDecorator[datetime]):
+    """A time. SQLite stores none of its zone."""
+
+    impl, cache_ok = DateTime(timezone=True), True
+
+    @property
+    def python_type(self) -> type[datetime]:
+        return datetime
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC)
 
 
 def _of_inspection() -> tuple[Column[str], Column[int]]:
@@ -33,7 +56,7 @@ inspections = Table(
     "inspections",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("decided_at", DateTime(timezone=True), nullable=False, index=True),
+    Column("decided_at", Utc, nullable=False, index=True),
     Column("cell", Text, nullable=False),
     Column("mode", Text, nullable=False),
     Column("part_id", Text, index=True),
@@ -92,8 +115,56 @@ events = Table(
     "events",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("at", DateTime(timezone=True), nullable=False),
+    Column("at", Utc, nullable=False),
     Column("inspection_id", Text, ForeignKey("inspections.id"), index=True),
     Column("kind", Text, nullable=False),
     Column("detail", Text),
 )
+
+evidence = Table(
+    "evidence",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Utc, nullable=False),
+    Column("inspection_id", Text, ForeignKey("inspections.id"), nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("view", "polarity", "path", "sha256")),
+    Column("page", Integer, nullable=False),
+    Column("pixel_mm", Double),
+    Column("bytes", BigInteger, nullable=False),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Utc, nullable=False),
+    Column("fingerprint", Text, ForeignKey("fingerprints.id"), nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("cell", "approver", "report", "sha256")),
+    Column("known_bad", Text, nullable=False),
+    Column("demonstrated", Boolean, nullable=False),
+    Column("waiver", Text),
+)
+
+chain = Table(
+    "chain",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("entry_id", Text, nullable=False, index=True),
+)
+
+ENTRIES = fingerprints, inspections, events, evidence, approvals
+"""Each of their rows has a link in the chain."""
+DETAILS = frames, indications, reasons
+"""Their rows are sealed with their inspection's."""
+
+verdicts = table(
+    "verdicts",
+    column("id"),
+    column("decided_at", Utc),
+    *map(column, ("cell", "mode", "part_id", "verdict", "reason", "delivery", "latency_ms")),
+    column("fingerprint"),
+)
+
+awaits_review = inspections.c.decision == "review"

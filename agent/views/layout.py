@@ -1,7 +1,7 @@
 """A view's zones, edges and ignored areas, as shapes in the reference's pixels."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -25,11 +25,11 @@ _SEAM_PX = 1  # zones that meet leave no room for "elsewhere" between them
 class Layout:
     """It refuses a shape that does not fit the view's frames."""
 
-    def __init__(self, view: View, folder: Path = Path()) -> None:
-        """Read the view's images, whose paths start at `folder`."""
+    def __init__(self, view: View, locate: Callable[[Path], Path] = Path) -> None:
+        """Read the view's images. `locate` says where the file is that a path names."""
         areas = *view.zones.values(), *view.ignore.values()
         paths = dict.fromkeys(filter(None, [view.reference, *(area.mask for area in areas)]))
-        self._pages = {path: read_image(folder / path) for path in paths}
+        self._pages = {path: read_image(locate(path)) for path in paths}
         self.reference: Page | None = self._pages[view.reference] if view.reference else None
         self.shape = self._one_shape(view)
         """That all frames must have, if anything is drawn on them."""

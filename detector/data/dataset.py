@@ -48,7 +48,6 @@ def load_items(
     """Read a folder's images and labels, or `only` one split of it if it has that one."""
     paths = require_images(folder)
     coco = CocoLabels(folder, paths)
-    readers = coco, GdxrayLabels(), read_voc, YoloLabels()
     listed, splits = _image_sets(folder), {}
     for path in paths:
         names = list(path.relative_to(folder).parts[:-1])
@@ -57,6 +56,29 @@ def load_items(
     if only and only in splits.values():
         paths = [path for path in paths if splits[path] is only]
 
+    labels = read_labels(folder, paths, coco, unlabelled_are_sound=unlabelled_are_sound)
+
+    def load(path: Path) -> list[Item]:
+        name, boxes = path.relative_to(folder).as_posix(), labels[path]
+        pages = list(require_pages(path))
+        if boxes and len(pages) > 1:
+            raise InputError(f"{path}: has {len(pages)} pages, and its labels do not say which")
+        flaws = [box.as_flaw(pages[0].pixels.shape) for box in boxes]
+        return [Item(name, Example(_filled(p, polarity), flaws), splits[path]) for p in pages]
+
+    with ThreadPoolExecutor() as pool:
+        return [item for items in pool.map(load, paths) for item in items]
+
+
+def read_labels(
+    folder: Path,
+    paths: Sequence[Path],
+    coco: CocoLabels | None = None,
+    *,
+    unlabelled_are_sound: bool,
+) -> dict[Path, list[Box]]:
+    """Read the labels of a folder's images, in whichever format each has them."""
+    readers = coco or CocoLabels(folder, paths), GdxrayLabels(), read_voc, YoloLabels()
     labels: dict[Path, list[Box] | None] = {
         path: next((boxes for read in readers if (boxes := read(path)) is not None), None)
         for path in paths
@@ -67,17 +89,7 @@ def load_items(
             f"{len(paths)} images have none); label or remove them, or if they show sound parts, "
             "say so with --unlabelled-are-sound"
         )
-
-    def load(path: Path) -> list[Item]:
-        name, boxes = path.relative_to(folder).as_posix(), labels[path] or []
-        pages = list(require_pages(path))
-        if boxes and len(pages) > 1:
-            raise InputError(f"{path}: has {len(pages)} pages, and its labels do not say which")
-        flaws = [box.as_flaw(pages[0].pixels.shape) for box in boxes]
-        return [Item(name, Example(_filled(p, polarity), flaws), splits[path]) for p in pages]
-
-    with ThreadPoolExecutor() as pool:
-        return [item for items in pool.map(load, paths) for item in items]
+    return {path: boxes or [] for path, boxes in labels.items()}
 
 
 def _filled(page: Page, polarity: Polarity) -> Pixels:

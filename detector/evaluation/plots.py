@@ -22,7 +22,7 @@ def training_curves(losses: Curve, validation: Curve, epoch: int) -> bytes:
         axes.plot([images / epoch for images, _ in curve], [value for _, value in curve], ".-")
         axes.set(xlabel="epochs", title=title)
         axes.grid(alpha=0.3)
-    return _png(figure)
+    return as_png(figure)
 
 
 def precision_recall(curves: Mapping[str, FloatArray]) -> bytes:
@@ -33,7 +33,7 @@ def precision_recall(curves: Mapping[str, FloatArray]) -> bytes:
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
     axes.grid(alpha=0.3)
     axes.legend(lines, [_literal(name) for name in curves], loc="lower left")
-    return _png(figure)
+    return as_png(figure)
 
 
 def confusion_matrix(counts: IntArray, names: Sequence[str]) -> bytes:
@@ -49,7 +49,7 @@ def confusion_matrix(counts: IntArray, names: Sequence[str]) -> bytes:
     axes.set_xticks(range(len(names)), labels, rotation=35, ha="right")
     axes.set_yticks(range(len(names)), labels)
     axes.set(xlabel="reported", ylabel="labelled")
-    return _png(figure)
+    return as_png(figure)
 
 
 def _literal(name: str) -> str:
@@ -57,6 +57,7 @@ def _literal(name: str) -> str:
     return name.replace("$", r"\$")
 
 
-def _png(figure: Figure) -> bytes:
+def as_png(figure: Figure) -> bytes:
+    """Draw a figure."""
     figure.savefig(content := io.BytesIO(), format="png", dpi=100)
     return content.getvalue()

@@ -1,18 +1,17 @@
 """An evaluation as one HTML file that needs nothing else."""
 
-import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
-import jinja2
 import numpy as np
 
 from detector.arrays import FloatArray, Pixels
 from detector.data.dataset import Item
 from detector.evaluation import plots
 from detector.evaluation.matching import Comparison
+from detector.evaluation.pages import fill
 from detector.evaluation.scores import Scores
 from detector.models.model import Model
 from detector.overlay import Picture, draw_indications, to_picture
@@ -37,11 +36,8 @@ def render(
     pixel_mm: float | None,
 ) -> str:
     """Lay out the figures of `scores`, whose frames are `items`."""
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
-    )
-    pages.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return pages.get_template("report.html").render(
+    return fill(
+        Path(__file__).with_name("report.html"),
         model=model,
         data=data,
         scores=scores,

@@ -36,10 +36,7 @@ class Model:
     @classmethod
     def load(cls, name_or_path: str, folder: Path = Path()) -> Self:
         """Open a bundled model by its name, or a model or ONNX file from `folder`."""
-        bundled = bundled_models()
-        path = bundled.get(name_or_path, folder / name_or_path)
-        if not path.is_file():
-            raise InputError(f"{path}: no such model file; bundled models: {', '.join(bundled)}")
+        path = locate_model(name_or_path, folder)
         if path.suffix.lower() == ".onnx":
             from detector.models.exchange import read_onnx
 
@@ -69,6 +66,14 @@ class Model:
     def _contents(self) -> tuple[bytes, ...]:
         card = self.card.model_dump_json(indent=2).encode()
         return card, self.body_onnx, self.front_onnx, self.weights, self.split_json
+
+
+def locate_model(name_or_path: str, folder: Path = Path()) -> Path:
+    """Find a bundled model's file by its name, or another from `folder`."""
+    bundled = bundled_models()
+    if not (path := bundled.get(name_or_path, folder / name_or_path)).is_file():
+        raise InputError(f"{path}: no such model file; bundled models: {', '.join(bundled)}")
+    return path
 
 
 def bundled_models() -> dict[str, Path]:

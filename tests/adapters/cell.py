@@ -70,9 +70,9 @@ class Cell:
 
 
 @asynccontextmanager
-async def running_agent(rig, folder, **overrides):
+async def running_agent(rig, folder, *, record=None, simulated=True, **overrides):
     keys = {
-        "mode": "production",
+        "mode": "automatic",
         "polarity": "voids-bright",
         "model": "weld",
         "device": "cpu",
@@ -82,8 +82,10 @@ async def running_agent(rig, folder, **overrides):
         "plc": rig.settings.model_copy(update={"timeout_ms": 3000}),
     }
     settings, finished = CellSettings(**keys | overrides), []
-    url = overrides.get("database", f"sqlite:///{folder}/data/flawgate.db")
-    with open_cell(settings, folder, finished.append) as pipeline:
+    url = f"sqlite:///{folder}/data/flawgate.db"
+    with open_cell(
+        settings, folder, finished.append, None, record, simulated=simulated
+    ) as pipeline:
         running = asyncio.create_task(pipeline.run())
         try:
             engine = pipeline._stations[0].detector.engine

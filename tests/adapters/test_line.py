@@ -4,7 +4,7 @@ import asyncio
 import random
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -46,13 +46,6 @@ async def test_blank_frame_is_a_fault_and_not_a_sound_part(tmp_path):
     async with running_cell(tmp_path) as cell:
         passage = await (await cell.send_part("A", np.zeros_like(SOUND)))
     assert (passage.verdict, passage.reason) == (VerdictCode.FAULT, Cause.TUBE_OFF)
-
-
-async def test_shadow_mode_logs_the_verdict_and_never_opens_the_gate(tmp_path):
-    async with running_cell(tmp_path, mode="shadow") as cell:
-        passage = await (await cell.send_part("A"))
-    assert (passage.gate, passage.verdict) == (Gate.DIVERT, VerdictCode.SHADOW)
-    assert (cell.record_of("A").verdict, cell.record_of("A").mode) == ("accept", "shadow")
 
 
 async def test_without_a_plc_the_feed_names_the_parts(tmp_path):
@@ -164,17 +157,16 @@ async def test_long_reader_delays_no_verdict(tmp_path):
             assert await cell.gate_for("A") is Gate.PASS
 
 
-async def test_records_survive_a_stop_while_postgresql_is_down(tmp_path, postgres, postgres_url):
+async def test_records_survive_a_stop_while_the_log_is_locked(tmp_path):
     async with simulated_rig(timeout_s=8) as rig:
-        async with running_agent(rig, tmp_path, database=postgres_url) as cell:
-            assert await cell.gate_for("A") is Gate.PASS
-            await eventually(lambda: cell.record_of("A").delivery == "acknowledged")
-            await asyncio.to_thread(postgres.stop)
-            assert await cell.gate_for("B") is Gate.DIVERT
-        await asyncio.to_thread(postgres.start)
-        async with running_agent(rig, tmp_path, database=postgres_url) as cell:
+        with ExitStack() as lock:
+            async with running_agent(rig, tmp_path, deadline_ms=500) as cell:
+                other = lock.enter_context(closing(sqlite3.connect(tmp_path / "data/flawgate.db")))
+                other.execute("BEGIN IMMEDIATE")
+                assert await cell.gate_for("B") is Gate.DIVERT
+        async with running_agent(rig, tmp_path) as cell:
             assert await cell.gate_for("C") is Gate.PASS
-    assert [row.verdict for row in cell.records()] == ["accept", "fault", "accept"]
+    assert [row.verdict for row in cell.records()] == ["fault", "accept"]
     assert not list(tmp_path.glob("data/unwritten*"))
 
 

@@ -10,26 +10,19 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, text
 
-from adapters.store.database import open_database
+from adapters.store.audit import Audit
+from adapters.store.database import migrate, open_log, plant_database, read_log
+from adapters.store.forwarding import forwarding
 from adapters.store.log import SqlLog
 from adapters.store.schema import metadata
+from agent.entries import Event, EventKind
 from agent.fingerprint import Fingerprint
 from agent.ports import LogError
 from agent.scenes import Scene
-from agent.verdicts import (
-    Breach,
-    Cause,
-    Event,
-    EventKind,
-    FrameResult,
-    Mode,
-    Outcome,
-    Reason,
-    Verdict,
-)
+from agent.verdicts import Breach, Cause, FrameResult, Mode, Outcome, Reason, Verdict
 from detector.errors import InputError
 from detector.indications import Indications
-from tests.adapters.cell import query
+from tests.adapters.cell import query as ask
 
 FINGERPRINT = Fingerprint(json.dumps({"model": "test"}))
 
@@ -45,32 +38,45 @@ def rejected(part_id):
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def url(request, tmp_path):
+    """Where the rows are read: in the cell's own log, or in the plant's copy of it."""
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/log.db"
+        return f"sqlite:///{tmp_path}/flawgate.db"
     return request.getfixturevalue("postgres_url")
 
 
 @pytest.fixture
-def engine(url, tmp_path):
-    with open_database(url, tmp_path) as engine:
+def engine(tmp_path):
+    with open_log(tmp_path) as engine:
         yield engine
 
 
-def open_log(engine, folder):
-    return SqlLog(engine, folder, cell="c1", mode=Mode.PRODUCTION, fingerprint=FINGERPRINT)
+def log_in(engine, folder):
+    return SqlLog(engine, folder, cell="c1", mode=Mode.AUTOMATIC, fingerprint=FINGERPRINT)
 
 
 @pytest.fixture
 def log(engine, tmp_path):
-    return open_log(engine, tmp_path)
+    return log_in(engine, tmp_path)
 
 
-def test_migrations_give_the_declared_schema(engine):
+@pytest.fixture
+def query(engine, tmp_path):
+    def forward_and_ask(url, sql):
+        with read_log(tmp_path) as local, forwarding(local, plant_database(url)):
+            pass
+        return ask(url, sql)
+
+    return forward_and_ask
+
+
+def test_migrations_give_the_declared_schema(url):
+    migrate(engine := plant_database(url))
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    engine.dispose()
 
 
-def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url):
+def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url, query):
     verdict = rejected("A")
     entries = [verdict, Event(EventKind.ACKNOWLEDGED, verdict.id)]
     log.append(entries[:1])
@@ -78,7 +84,7 @@ def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url
     log.append(entries)
     [row] = query(url, "SELECT * FROM verdicts")
     assert row[2:] == (
-        *("c1", "production", "A", "reject", "too large", "acknowledged", 5.0, FINGERPRINT.digest),
+        *("c1", "automatic", "A", "reject", "too large", "acknowledged", 5.0, FINGERPRINT.digest),
     )
     corners = "[[1.0, 2.0], [21.0, 2.0], [21.0, 4.0], [1.0, 4.0]]"
     details = {
@@ -119,7 +125,7 @@ def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url
     assert query(url, "SELECT setup FROM fingerprints") == [(FINGERPRINT.json,)]
 
 
-def test_accept_shows_as_unconfirmed_and_then_as_a_fault_once_withdrawn(log, url):
+def test_accept_shows_as_unconfirmed_and_then_as_a_fault_once_withdrawn(log, url, query):
     accept, sql = Verdict("A", (), 0, trigger=1), "SELECT verdict, reason, delivery FROM verdicts"
     log.append([accept])
     assert query(url, sql) == [("accept", None, "unconfirmed")]
@@ -131,55 +137,60 @@ def test_accept_shows_as_unconfirmed_and_then_as_a_fault_once_withdrawn(log, url
     ("part_id", "stored"),
     [("'); DROP TABLE events; --", None), ("溶接/é:1", None), ("a\0b\udcff", r"a\x00b\udcff")],
 )
-def test_any_part_id_is_stored_as_text(log, url, part_id, stored):
+def test_any_part_id_is_stored_as_text(log, url, part_id, stored, query):
     log.append([rejected(part_id)])
     assert query(url, "SELECT part_id FROM verdicts") == [(stored or part_id,)]
 
 
-def test_failed_commit_stores_none_of_its_entries(log, url):
+def test_failed_commit_stores_none_of_its_entries(log, url, query):
     with pytest.raises(LogError):
         log.append([rejected("A"), Event(EventKind.ACKNOWLEDGED, "no such verdict")])
     assert query(url, "SELECT * FROM verdicts") == []
 
 
-def test_entries_set_aside_are_committed_at_the_next_start(log, engine, url, tmp_path):
+def test_entries_set_aside_are_committed_at_the_next_start(log, engine, url, tmp_path, query):
     first, second = rejected("A"), rejected("A")
     log.append([first])
     log.set_aside([first, second, Event(EventKind.UNCONFIRMED, second.id)])
-    open_log(engine, tmp_path)
+    log_in(engine, tmp_path)
     assert {row.id for row in query(url, "SELECT id FROM verdicts")} == {first.id, second.id}
     assert not list(tmp_path.glob("unwritten*"))
 
 
-def test_database_of_a_newer_release_is_left_alone(engine, url, tmp_path):
+def test_database_of_a_newer_release_is_left_alone(engine, tmp_path):
     with engine.begin() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(InputError, match="newer Flawgate"), open_database(url, tmp_path):
-        pass
+    for opening in (open_log, read_log):
+        with pytest.raises(InputError, match="newer Flawgate"), opening(tmp_path):
+            pass
 
 
 def test_sqlite_commits_are_durable(tmp_path):
-    with open_database(None, tmp_path) as engine, engine.connect() as connection:
+    with open_log(tmp_path) as engine, engine.connect() as connection:
         pragmas = [connection.scalar(text(f"PRAGMA {p}")) for p in ("journal_mode", "synchronous")]
     assert pragmas == ["wal", 2]
 
 
-def test_unreachable_database_is_named_without_its_password(postgres, tmp_path):
+def test_unreachable_database_is_named_without_its_password(postgres):
     url = postgres.url("absent").replace("@", ":hunter2@")
-    with pytest.raises(InputError, match="absent") as raised, open_database(url, tmp_path):
-        pass
+    with pytest.raises(InputError, match="absent") as raised:
+        migrate(plant_database(url))
     assert "hunter2" not in str(raised.value)
 
 
 def test_database_of_the_first_schema_is_migrated_with_its_rows(tmp_path):
-    engine = create_engine(url := f"sqlite:///{tmp_path}/old.db")
+    engine = create_engine(url := f"sqlite:///{tmp_path}/flawgate.db")
     with engine.begin() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "adapters.store:migrations")
         command.upgrade(config, "0001")
-        connection.exec_driver_sql(
-            "INSERT INTO indications VALUES ('i', 1, 'v', 'c', 1, 2, 3, 4, 5)"
-        )
+        for row in (
+            "fingerprints VALUES ('f', '{}')",
+            "inspections VALUES ('i', '2027-01-02 03:04:05', 'c', 'm', 'A', 'x', 1, 2, 'f')",
+            "indications VALUES ('i', 1, 'v', 'c', 1, 2, 3, 4, 5)",
+        ):
+            connection.exec_driver_sql(f"INSERT INTO {row}")
     engine.dispose()
-    with open_database(url, tmp_path):
-        assert query(url, "SELECT class, y2, length_px FROM indications") == [("c", 5, None)]
+    with read_log(tmp_path) as engine, engine.connect() as connection:
+        assert ask(url, "SELECT class, y2, length_px FROM indications") == [("c", 5, None)]
+        assert (list((audit := Audit(connection, tmp_path)).problems()), audit.links) == ([], 2)

@@ -31,7 +31,10 @@ def judge_of(text, pixel_mm=0.1, card=CARD, folder=Path(), *, complete=True):
     views = recipe.views or {"main": View()}
     return Judge(
         recipe,
-        {n: Setting(v, card, v.pixel_mm or pixel_mm, Layout(v, folder)) for n, v in views.items()},
+        {
+            n: Setting(v, card, v.pixel_mm or pixel_mm, Layout(v, folder.joinpath))
+            for n, v in views.items()
+        },
     )
 
 

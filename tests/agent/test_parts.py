@@ -11,12 +11,13 @@ from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
 from agent.conditioning import Radiograph
+from agent.entries import EventKind
 from agent.frames import Address, Gap, Trigger
 from agent.parts import REUSE_AFTER_S, Parts
 from agent.procedure import Procedure
 from agent.sequence import SequenceCheck
 from agent.takes import Stills
-from agent.verdicts import Cause, EventKind, FrameResult, Outcome, Reason, Verdict
+from agent.verdicts import Cause, FrameResult, Outcome, Reason, Verdict
 from tests.agent.rulebook import scene_of
 
 PIXELS = np.zeros((1, 1), np.uint8)

@@ -145,5 +145,5 @@ def test_model_that_learnt_nothing_may_not_drive_a_gate(flawgate, weld, tmp_path
     dataclasses.replace(weld, card=card).save(tmp_path / "poor.flawgate")
     monkeypatch.setenv("FLAWGATE_MODEL", "poor.flawgate")
     assert "do not rely on it" in flawgate("run", "cell.toml").stderr
-    monkeypatch.setenv("FLAWGATE_MODE", "production")
+    monkeypatch.setenv("FLAWGATE_MODE", "automatic")
     assert "train it longer" in flawgate("run", "cell.toml", status=2).stderr

@@ -17,9 +17,9 @@ from tests.cli.conftest import PROGRAM, lines
 
 @pytest.fixture
 def cell(tmp_path):
-    def write(plc='type = "modbus"', mode="production"):
+    def write(plc='type = "modbus"'):
         (tmp_path / "cell.toml").write_text(
-            f'mode = "{mode}"\npolarity = "voids-dark"\nmodel = "weld"\ndeadline_ms = 3000\n'
+            'mode = "assisted"\npolarity = "voids-dark"\nmodel = "weld"\ndeadline_ms = 3000\n'
             'views = ["top", "side"]\nframe_shape = [192, 256]\n'
             f'source = {{type = "zeromq", address = "tcp://127.0.0.1:{free_port()}"}}\n'
             f'[plc]\nhost = "127.0.0.1"\nport = {free_port()}\n{plc}'
@@ -77,9 +77,9 @@ def test_each_half_is_simulated_alone_and_the_trace_shows_the_handshake(flawgate
         started(tmp_path, "run", "cell.toml", "--trace", "trace.txt"),
     ):
         gates = [line.split()[1:3] for line in plc.stdout]
-    assert gates == [["pass", "accept"]] * 2 + [["divert", "reject"]]
+    assert gates == [["divert", "review"]] * 2 + [["divert", "reject"]]
     trace = (tmp_path / "trace.txt").read_text()
-    steps = "plc   trigger 0 -> 1", "agent trigger_ack 0 -> 1", r"verdict 0 -> 23130 \(accept\)"
+    steps = "plc   trigger 0 -> 1", "agent trigger_ack 0 -> 1", r"verdict 0 -> 3 \(review\)"
     steps += "agent valid 0 -> 1", "plc   result_ack 0 -> 1"
     assert re.search(".*".join(steps), trace, re.DOTALL)
     assert re.match(r"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}[+-]", trace)

@@ -38,7 +38,7 @@ def test_example_cell_loads_with_its_model_and_recipe(path):
         ('"tcp://127.0.0.1:5555"', '"127.0.0.1:5555"', "source.*address"),
         ('"zeromq"', '"camera"', "source.*'folder', 'zeromq'"),
         ('"side"', '"top"', "views: a name stands twice"),
-        ('"production"', "production", r"not valid TOML.*line 6"),
+        ('"automatic"', "automatic", r"not valid TOML.*line 6"),
     ],
 )
 def test_wrong_setting_names_the_file_and_the_key(tmp_path, old, new, message):

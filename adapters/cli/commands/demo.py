@@ -12,6 +12,7 @@ from adapters.cli.options import (
     PixelOption,
     PolarityOption,
     RecipeOption,
+    RecordOption,
 )
 from detector.choices import Device, Polarity
 
@@ -25,13 +26,16 @@ def demo(
     images: Annotated[
         Path | None, Option(help="Send these images, one part each, in place of simulated ones.")
     ] = None,
-    data_dir: Annotated[Path, Option(help="Where the database goes.")] = Path("flawgate-demo"),
+    data_dir: Annotated[Path, Option(help="Where the log and the evidence go.")] = Path(
+        "flawgate-demo"
+    ),
     model: ModelOption = "weld",
     recipe: RecipeOption = None,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
     pixel_mm: PixelOption = None,
     device: DeviceOption = Device.AUTO,
     seed: Annotated[int, Option(min=0, help="Chooses the simulated parts.")] = 0,
+    record: RecordOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a whole cell on this machine: a simulated panel and PLC, over real sockets.
@@ -53,7 +57,7 @@ def demo(
         if images
         else simulated_parts(simulator, seed, polarity)
     )
-    showcase = Showcase(data_dir, model, recipe, polarity, pixel_mm, device, quiet=as_json)
+    showcase = Showcase(data_dir, model, recipe, polarity, pixel_mm, device, record, quiet=as_json)
     pace_s = 0 if parts or images else _IDLE_PACE_S
     summary = asyncio.run(showcase.run(itertools.islice(supply, parts), pace_s))
     print(json.dumps(summary.as_json()) if as_json else summary.as_text())

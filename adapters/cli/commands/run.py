@@ -1,9 +1,9 @@
 """`flawgate run`."""
 
-from adapters.cli.options import ConfigArgument, TraceOption
+from adapters.cli.options import ConfigArgument, RecordOption, TraceOption
 
 
-def run(config: ConfigArgument, trace: TraceOption = None) -> None:
+def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption = None) -> None:
     """Run the line until its source ends, or until SIGINT or SIGTERM.
 
     Example: flawgate run my-cell/cell.toml
@@ -27,7 +27,10 @@ def run(config: ConfigArgument, trace: TraceOption = None) -> None:
         logger.info("%s", as_line(verdict))
 
     settings = load_settings(config)
-    with tracing(trace) as traced, open_cell(settings, config.parent, note, traced) as pipeline:
+    with (
+        tracing(trace) as traced,
+        open_cell(settings, config.parent, note, traced, record) as pipeline,
+    ):
         logger.info('cell "%s" starts in %s mode', settings.name, settings.mode)
         asyncio.run(run_until_signal(pipeline))
     logger.info("stopped after %s", as_tally(outcomes))

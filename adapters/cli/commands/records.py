@@ -1,0 +1,100 @@
+"""`flawgate records`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from adapters.cli.options import DataOption, JsonOption
+from detector.errors import InputError
+
+records = Typer(help="Look up, export and verify a cell's log.", no_args_is_help=True)
+
+_DATA = Path("data")
+_FORMATS = [
+    "%Y-%m-%d",
+    "%Y-%m-%d %H:%M",
+    "%Y-%m-%dT%H:%M",
+    "%Y-%m-%dT%H:%M:%S",
+    "%Y-%m-%dT%H:%M:%S%z",
+]
+_Time = Annotated[
+    datetime | None,
+    Option(formats=_FORMATS, metavar="TIME", help="Such as 2027-01-02T06:00, local."),
+]
+
+
+@records.command()
+def show(
+    serial: Annotated[str, Argument(help="The part's id.")],
+    data_dir: DataOption = _DATA,
+    as_json: JsonOption = False,
+) -> None:
+    """Print every inspection of one part, with its indications and evidence.
+
+    Example: flawgate records show A17 --data-dir my-cell/data
+    """
+    from adapters.cli.ledger import open_ledger
+
+    with open_ledger(data_dir) as ledger:
+        ledger.show(serial, as_json=as_json)
+
+
+@records.command()
+def since_check(data_dir: DataOption = _DATA, as_json: JsonOption = False) -> None:
+    """List the parts since the known-bad part was last rejected. A failed check puts them in doubt.
+
+    Example: flawgate records since-check --data-dir my-cell/data
+    """
+    from adapters.cli.ledger import open_ledger
+
+    with open_ledger(data_dir) as ledger:
+        ledger.list_since_check(as_json=as_json)
+
+
+@records.command()
+def export(
+    csv: Annotated[Path | None, Option(help="Write the verdicts to this new file.")] = None,
+    diconde: Annotated[Path | None, Option(help="Write the evidence into this folder.")] = None,
+    part: Annotated[str | None, Option(help="Only this part.")] = None,
+    since: _Time = None,
+    until: _Time = None,
+    data_dir: DataOption = _DATA,
+) -> None:
+    """Export verdicts as CSV, or their pictures and indications as DICONDE.
+
+    Example: flawgate records export --csv january.csv --since 2027-01-01 --data-dir my-cell/data
+    """
+    from adapters.cli.ledger import open_ledger
+    from adapters.store.queries import Search
+
+    if not (csv or diconde):
+        raise InputError("give --csv, --diconde or both")
+    search = Search(part, since and since.astimezone(), until and until.astimezone())
+    with open_ledger(data_dir) as ledger:
+        if csv:
+            ledger.write_csv(search, csv)
+        if diconde:
+            ledger.write_diconde(search, diconde)
+
+
+@records.command()
+def verify(
+    data_dir: DataOption = _DATA,
+    head: Annotated[
+        str | None, Option(help="A digest that an earlier run printed, which must still be there.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the log and the evidence against the hash chain. Exits with 1 if they differ.
+
+    Example: flawgate records verify --data-dir my-cell/data
+    """
+    from adapters.cli.ledger import open_ledger
+
+    if head is not None and len(head) < 16:
+        raise InputError("--head: give at least 16 of the digest's characters")
+    with open_ledger(data_dir) as ledger:
+        is_sound = ledger.verify(head, as_json=as_json)
+    raise Exit(not is_sound)

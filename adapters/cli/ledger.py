@@ -1,0 +1,132 @@
+"""A cell's log, as `records` prints and exports it."""
+
+import hashlib
+import io
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
+from adapters.cli.printing import file_name, printable
+from adapters.reports.sheet import write_sheet
+from adapters.store.audit import Audit
+from adapters.store.database import describe, read_log
+from adapters.store.queries import Search, dossier, last_good_check
+from adapters.store.rows import Row
+from adapters.store.schema import verdicts
+from agent.entries import EventKind
+from detector.errors import InputError
+
+
+@contextmanager
+def open_ledger(data_dir: Path) -> Iterator["Ledger"]:
+    """Read one snapshot of a log."""
+    try:
+        with read_log(data_dir) as engine, engine.connect() as connection:
+            yield Ledger(connection, data_dir)
+    except SQLAlchemyError as error:
+        raise InputError(f"{data_dir}: the log cannot be read: {describe(error)}") from error
+
+
+class Ledger:
+    """It changes nothing in the data folder."""
+
+    def __init__(self, connection: Connection, data_dir: Path) -> None:
+        self._connection, self._data_dir = connection, data_dir
+
+    def show(self, serial: str, *, as_json: bool) -> None:
+        """Print all that is known of a part."""
+        found = [dossier(self._connection, row) for row in Search(serial).rows(self._connection)]
+        if not found:
+            raise InputError(f"{self._data_dir}: has no part {serial!r}")
+        lines = (printable(line) for one in found for line in self._details(one))
+        print(_json({"part_id": serial, "inspections": found}) if as_json else "\n".join(lines))
+
+    def list_since_check(self, *, as_json: bool) -> None:
+        """Print the parts since the last good check, or all if there has been none."""
+        check = last_good_check(self._connection)
+        rows = Search(since=check["decided_at"] if check else None).rows(self._connection)
+        rows = (row for row in rows if not check or row["id"] != check["id"])
+        if as_json:
+            print(_json({"check": check, "parts": list(rows)}))
+            return
+        if check:
+            print(
+                printable(
+                    f"{check['part_id']} was rejected at {_local(check['decided_at'])}. Since:"
+                )
+            )
+        else:
+            print("No known-bad part of an approval has been rejected, so these are all the parts:")
+        for row in rows:
+            print(printable(_line(row)))
+
+    def write_csv(self, search: Search, path: Path) -> None:
+        """Export verdicts."""
+        count = write_sheet(path, verdicts.c.keys(), search.rows(self._connection))
+        print(f"Wrote {count} verdicts to {path}.")
+
+    def write_diconde(self, search: Search, folder: Path) -> None:
+        """Export the evidence that is still there, and refuse any that is not as it was kept."""
+        import tifffile
+
+        from adapters.reports.diconde import write_diconde
+
+        folder.mkdir(parents=True, exist_ok=True)
+        written = bare = 0
+        for found in (dossier(self._connection, row) for row in search.rows(self._connection)):
+            kept = [] if _was_removed(found) else found["evidence"]
+            written, bare = written + len(kept), bare + (not kept)
+            for number, row in enumerate(kept, start=1):
+                content = (source := self._data_dir / row["path"]).read_bytes()
+                if hashlib.sha256(content).hexdigest() != row["sha256"]:
+                    raise InputError(f"{source}: is not the file that was kept; run records verify")
+                path = folder / f"{file_name(found['part_id'], found['id'])}-{number}.dcm"
+                if not path.exists():
+                    write_diconde(path, found, number, tifffile.imread(io.BytesIO(content)))
+        print(f"{folder} has {written} pictures. {bare} verdicts have no evidence.")
+
+    def verify(self, noted_head: str | None, *, as_json: bool) -> bool:
+        """Print each problem, and say whether there was none."""
+        audit = Audit(self._connection, self._data_dir)
+        problems = list(audit.problems(noted_head))
+        told = {"ok": not problems, "links": audit.links, "files": audit.files, "head": audit.head}
+        last = f"{len(problems)} problems in {audit.links} links and {audit.files} files."
+        lines = *problems, last, *[f"Keep this head elsewhere: {audit.head}"] * (not problems)
+        print(_json(told | {"problems": problems}) if as_json else "\n".join(map(printable, lines)))
+        return not problems
+
+    def _details(self, found: Row) -> Iterator[str]:
+        yield _line(found)
+        yield "  cell {cell}, {mode} mode, fingerprint {fingerprint:.12}".format_map(found)
+        yield from (f"  {row['outcome']}: {row['message']}" for row in found["reasons"][1:])
+        for row in found["indications"]:
+            per_px, unit = (row["pixel_mm"], "mm") if row["pixel_mm"] else (1, "px")
+            size = f", {row['length_px'] * per_px:.3g} {unit} long" if row["length_px"] else ""
+            yield "  no. {number}: {class} in {view}, score {score:.2f}".format_map(row) + size
+        for row in found["events"]:
+            yield f"  {row['kind']} at {_local(row['at'])}  {row['detail'] or ''}".rstrip()
+        if not _was_removed(found):
+            yield from (f"  {self._data_dir / row['path']}" for row in found["evidence"])
+
+
+def _was_removed(found: Row) -> bool:
+    return any(event["kind"] == EventKind.EVIDENCE_REMOVED for event in found["events"])
+
+
+def _line(row: Row) -> str:
+    part, reason = row["part_id"] or "(unknown part)", row["reason"] or ""
+    return f"{_local(row['decided_at'])}  {row['verdict']:6}  {part}  {reason}".rstrip()
+
+
+def _local(at: datetime) -> str:
+    return at.astimezone().isoformat(" ", "seconds")
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, default=datetime.isoformat)

@@ -1,0 +1,80 @@
+"""Recordings as a source. Each frame serves the inspection that it served on the line."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from adapters.recording.messages import Loss, Message, Shot
+from adapters.recording.reader import Recording
+from agent.conditioning import Begun, Conditioner, Radiograph
+from agent.frames import Departure, Frame, Gap
+from agent.validation.comparison import Noted, Pairs
+from detector.errors import InputError
+
+_LONGEST_PAUSE_S = 10.0
+
+
+class Playback:
+    """It waits for the engine, so no frame is lost and no deadline falls."""
+
+    live = False
+    connected = True
+
+    def __init__(
+        self,
+        recordings: Sequence[Recording],
+        conditioners: Sequence[Conditioner],
+        recipes: Mapping[int, int],
+        pairs: Pairs,
+        *,
+        paced: bool = False,
+    ) -> None:
+        """`recipes` gives the number to use for each recorded one."""
+        self._recordings, self._conditioners, self._recipes = recordings, conditioners, recipes
+        self._pairs, self._paced = pairs, paced
+        self._conditioner: Callable[[Frame | Gap], Radiograph | Begun | Gap] = conditioners[0]
+        self.frames, self.finished = 0, False
+
+    def condition(self, item: Frame | Gap) -> Radiograph | Begun | Gap:
+        """Treat the item that was last given as its own source's frames are treated."""
+        return self._conditioner(item)
+
+    def stream(self, stop: threading.Event) -> Iterator[Frame | Gap | Departure]:
+        seen = Counter[str]()
+        for message, frame in self._messages(stop):
+            match message:
+                case Shot() | Loss() if message.address and (pairing := message.pairing):
+                    if pairing.recipe not in self._recipes or not 0 <= message.source < len(
+                        self._conditioners
+                    ):
+                        raise InputError("a recorded frame does not fit the recording's set-up")
+                    seen[pairing.inspection] += 1
+                    self._conditioner = self._conditioners[message.source]
+                    own = {"part_id": pairing.inspection, "view": pairing.view}
+                    address = replace(message.address, **own, recipe=self._recipes[pairing.recipe])  # type: ignore[arg-type]
+                    if frame:
+                        self.frames += 1
+                        yield replace(frame, address=address, received_at=time.monotonic())
+                    elif isinstance(message, Loss):
+                        yield Gap(address, message.reason)
+                case Noted():
+                    self._pairs.recorded(
+                        message, is_whole=seen[message.inspection] == message.frames
+                    )
+                    if not message.section:
+                        seen.pop(message.id, None)
+                        yield Departure(message.id)
+        self.finished = not stop.is_set()
+
+    def _messages(self, stop: threading.Event) -> Iterator[tuple[Message, Frame | None]]:
+        last_ns, due_at = None, time.monotonic()
+        for at_ns, message, frame in (one for recording in self._recordings for one in recording):
+            if self._paced:
+                due_at += min(max(0, at_ns - (last_ns or at_ns)) / 1e9, _LONGEST_PAUSE_S)
+                last_ns = at_ns
+                stop.wait(max(0, due_at - time.monotonic()))
+            if stop.is_set():
+                return
+            yield message, frame

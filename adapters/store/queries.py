@@ -1,0 +1,74 @@
+"""Asking the log about parts."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Select, select
+
+from adapters.store import schema
+from adapters.store.register import checks
+from adapters.store.rows import Row
+from adapters.store.schema import approvals, inspections, verdicts
+from agent.verdicts import Outcome
+
+_JSON = "outline", "zones", "indications", "region"
+
+
+@dataclass(frozen=True)
+class Search:
+    """Each condition that is given must hold."""
+
+    part_id: str | None = None
+    """A weld's id finds its sections too."""
+    since: datetime | None = None
+    until: datetime | None = None
+    verdict: Outcome | None = None
+
+    def query(self) -> Select[Any]:
+        """Select from the view `verdicts`, in no order."""
+        query, own = select(verdicts), verdicts.c
+        if (part := self.part_id) is not None:
+            sections = select(inspections.c.id).where(
+                inspections.c.part_id.between(f"{part}#0", f"{part}#:"),
+                inspections.c.section_end.is_not(None),
+            )
+            whole = select(inspections.c.id).where(inspections.c.part_id == part)
+            query = query.where(own.id.in_(whole.union_all(sections)))
+        if self.since:
+            query = query.where(own.decided_at >= self.since)
+        if self.until:
+            query = query.where(own.decided_at < self.until)
+        return query.where(own.verdict == self.verdict) if self.verdict else query
+
+    def rows(self, connection: Connection) -> Iterator[Row]:
+        """Give the verdicts, oldest first."""
+        return map(
+            dict, connection.execute(self.query().order_by(verdicts.c.decided_at)).mappings()
+        )
+
+
+def dossier(connection: Connection, verdict: Row) -> Row:
+    """Add all that the log holds on one row of `verdicts`."""
+    found = dict(verdict)
+    for table in (*schema.DETAILS, schema.events, schema.evidence):
+        own = select(*(c for c in table.c if c.name != "inspection_id"))
+        order = table.c.number if "number" in table.c else table.c.at
+        rows = connection.execute(own.where(table.c.inspection_id == verdict["id"]).order_by(order))
+        found[table.name] = [
+            {key: json.loads(v) if v and key in _JSON else v for key, v in row.items()}
+            for row in rows.mappings()
+        ]
+    return found
+
+
+def last_good_check(connection: Connection) -> Row | None:
+    """Find the latest rejection of a part that an approval names as known-bad."""
+    rejections = checks().where(
+        inspections.c.part_id.in_(select(approvals.c.known_bad)),
+        inspections.c.decision == Outcome.REJECT,
+    )
+    row = connection.execute(rejections.limit(1)).mappings().first()
+    return dict(row) if row else None

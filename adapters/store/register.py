@@ -1,0 +1,56 @@
+"""A cell's approvals and known-bad checks, as its log holds them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Engine, Row, Select, exists, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from adapters.store.database import describe
+from adapters.store.schema import approvals, fingerprints, frames, inspections, reasons
+from agent.fingerprint import Fingerprint
+from agent.permits import Approved
+from agent.ports import LogError
+from agent.verdicts import SIMULATED, Cause, Outcome
+
+
+def checks() -> Select[Any]:
+    """Select the inspections that could be checks, latest first: real parts that were judged."""
+    own = inspections.c.id
+    simulated = exists().where(frames.c.inspection_id == own, frames.c.origin == SIMULATED)
+    cause = reasons.c.cause == Cause.CHECK_FAILED.name.lower()
+    failed = exists().where(reasons.c.inspection_id == own, cause)
+    judged = (inspections.c.decision != Outcome.FAULT) | failed
+    return select(inspections).where(judged, ~simulated).order_by(inspections.c.decided_at.desc())
+
+
+class SqlRegister:
+    """Those of one cell."""
+
+    def __init__(self, engine: Engine, cell: str) -> None:
+        self._engine, self._cell = engine, cell
+
+    def approved(self, fingerprint: Fingerprint) -> Approved | None:
+        own = approvals.c.cell == self._cell, approvals.c.fingerprint == fingerprint.digest
+        latest = select(approvals).where(*own).order_by(approvals.c.at.desc()).limit(1)
+        if not (approval := next(iter(self._ask(latest)), None)):
+            return None
+        check = self.last_check(fingerprint, approval.known_bad)
+        passed_at = check.decided_at if check and check.decision == Outcome.REJECT else None
+        return Approved(approval.id, approval.known_bad, passed_at)
+
+    def fingerprints(self) -> Sequence[Fingerprint]:
+        setups = select(fingerprints.c.setup).join(approvals).where(approvals.c.cell == self._cell)
+        return [Fingerprint(row.setup) for row in self._ask(setups.distinct())]
+
+    def last_check(self, fingerprint: Fingerprint, part_id: str) -> Row[Any] | None:
+        """Find the latest verdict on a part that came through the real source."""
+        keys = {"cell": self._cell, "fingerprint": fingerprint.digest, "part_id": part_id}
+        return next(iter(self._ask(checks().filter_by(**keys).limit(1))), None)
+
+    def _ask(self, query: Select[Any]) -> Sequence[Row[Any]]:
+        try:
+            with self._engine.connect() as connection:
+                return connection.execute(query).all()
+        except SQLAlchemyError as error:
+            raise LogError(describe(error)) from error

@@ -1,0 +1,83 @@
+"""The evidence folder: pictures as TIFF files, within a budget."""
+
+import hashlib
+import io
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import tifffile
+from sqlalchemy import Engine, exists, func, select
+
+from adapters.store.schema import awaits_review, events, evidence, inspections
+from agent.entries import Entry, Event, EventKind, Kept
+from agent.verdicts import Verdict
+from detector.arrays import Pixels
+from detector.choices import Polarity
+
+_LOW, _HIGH = 0.85, 0.9  # shares of the budget; the rest is for parts that are on their way
+_AT_ONCE = 200
+_PRESENT = ~exists().where(
+    events.c.inspection_id == evidence.c.inspection_id, events.c.kind == EventKind.EVIDENCE_REMOVED
+)
+
+
+class Shelf:
+    """The log is its only inventory."""
+
+    def __init__(self, reader: Engine, data_dir: Path, budget_bytes: int) -> None:
+        self._reader, self._data_dir, self._budget_bytes = reader, data_dir, budget_bytes
+        with reader.connect() as connection:
+            self._bytes = connection.scalar(select(func.sum(evidence.c.bytes)).where(_PRESENT)) or 0
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether room must be made."""
+        return self._bytes > _HIGH * self._budget_bytes
+
+    def save(
+        self, verdict: Verdict, number: int, place: tuple[str, int], pixels: Pixels, shown: Polarity
+    ) -> Kept:
+        """Write a verdict's picture durably, given its view and page. This may raise `OSError`."""
+        tifffile.imwrite(content := io.BytesIO(), pixels, photometric="minisblack", metadata=None)
+        if self._bytes + len(data := content.getbuffer()) > self._budget_bytes:
+            raise OSError("evidence.budget_gb is used up")
+        name = f"evidence/{verdict.decided_at:%Y-%m-%d/%H}/{verdict.id}-{number}.tif"
+        (path := self._data_dir / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            write_durably(path, data)
+        except OSError:
+            path.unlink(missing_ok=True)
+            raise
+        self._bytes += len(data)
+        pixel_mm = next((one.pixel_mm for one in verdict.scenes if one.view == place[0]), None)
+        digest = hashlib.sha256(data).hexdigest()
+        return Kept(verdict.id, *place, shown, pixel_mm, name, len(data), digest)
+
+    def make_room(self, log: Callable[[Sequence[Entry]], bool]) -> None:
+        """Remove the oldest that awaits no review. Each removal is logged before it is done."""
+        spare = select(evidence).join(inspections).where(_PRESENT, ~awaits_review)
+        oldest = spare.with_only_columns(evidence.c.inspection_id).order_by(evidence.c.at)
+        while self._bytes > _LOW * self._budget_bytes:
+            with self._reader.connect() as connection:
+                ids = list(connection.scalars(oldest.limit(_AT_ONCE)))
+                query = spare.where(evidence.c.inspection_id.in_(ids)).order_by(evidence.c.at)
+                rows = connection.execute(query).all()
+            chosen, left = dict[str, None](), self._bytes
+            for row in rows:
+                if left > _LOW * self._budget_bytes or row.inspection_id in chosen:
+                    chosen[row.inspection_id], left = None, left - row.bytes
+            why = EventKind.EVIDENCE_REMOVED
+            if not (chosen and log([Event(why, one, id=f"{one}-removed") for one in chosen])):
+                return
+            for row in (row for row in rows if row.inspection_id in chosen):
+                (self._data_dir / row.path).unlink(missing_ok=True)
+            self._bytes = left
+
+
+def write_durably(path: Path, data: bytes | memoryview) -> None:
+    """Write a file, and wait for the disk."""
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

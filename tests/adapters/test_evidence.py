@@ -1,0 +1,76 @@
+"""The pictures that are kept for a verdict, and their budget."""
+
+import numpy as np
+import pytest
+import tifffile
+
+from adapters.store.audit import Audit
+from adapters.store.database import read_log
+from agent.verdicts import Cause
+from tests.adapters.cell import eventually, query, running_cell
+from tests.adapters.test_moving_welds import TRAVELS, judged, recipe_in
+from tests.conftest import POROUS, SOUND
+from tests.welds import LongWeld
+
+KEPT = "SELECT part_id, view, path FROM evidence JOIN verdicts v ON v.id = inspection_id "
+KEPT += "ORDER BY at"
+EVENTS = "SELECT part_id FROM events JOIN inspections i ON i.id = inspection_id WHERE kind = '{}'"
+PICTURES = 10
+
+
+def kept(cell, folder):
+    rows = query(cell.url, KEPT)
+    return [(part, view) for part, view, path in rows if (folder / "data" / path).exists()]
+
+
+def problems_in(folder):
+    with read_log(folder / "data") as engine, engine.connect() as connection:
+        return list(Audit(connection, folder / "data").problems())
+
+
+@pytest.mark.parametrize("polarity", ["voids-bright", "voids-dark"])
+async def test_every_view_of_a_diverted_part_is_kept_to_the_bit(tmp_path, polarity):
+    sound, porous = (one if polarity == "voids-bright" else ~one for one in (SOUND, POROUS))
+    async with running_cell(
+        tmp_path, views=["hub", "rim"], deadline_ms=800, polarity=polarity
+    ) as cell:
+        for part, *frames in (("A", sound, sound), ("B", sound, porous), ("C", sound, None)):
+            await cell.gate_for(part, *frames)
+    assert kept(cell, tmp_path) == [("B", "hub"), ("B", "rim"), ("C", "hub")]
+    np.testing.assert_array_equal(
+        tifffile.imread(tmp_path / "data" / query(cell.url, KEPT)[1].path), porous
+    )
+
+
+async def test_oldest_evidence_makes_room_and_the_log_says_so(tmp_path):
+    evidence = {"budget_gb": PICTURES * SOUND.nbytes / 1e9, "accepted_one_in": 2}
+    async with running_cell(tmp_path, evidence=evidence) as cell:
+        for number in range(24):
+            await cell.gate_for(f"{number:02}")
+    present = [part for part, _ in kept(cell, tmp_path)]
+    removed = sorted(part for (part,) in query(cell.url, EVENTS.format("evidence_removed")))
+    assert removed + present == [f"{number:02}" for number in range(0, 24, 2)]
+    assert (len(present), problems_in(tmp_path)) == (8, [])
+
+
+async def test_what_awaits_review_stays_and_a_full_budget_stops_the_line(tmp_path):
+    evidence = {"budget_gb": PICTURES * SOUND.nbytes / 1e9}
+    async with running_cell(tmp_path, mode="assisted", evidence=evidence) as cell:
+        await cell.gate_for("rejected", POROUS)
+        for number in range(9):
+            await cell.gate_for(str(number))
+        await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.EVIDENCE_FULL)
+        passage = await cell.rig.plc.start_part("heedless")
+        await cell.rig.feed.send("heedless", SOUND)
+        await passage
+    assert [part for part, _ in kept(cell, tmp_path)] == list("012345678")
+    assert query(cell.url, EVENTS.format("evidence_lost")) == [("heedless",)]
+
+
+async def test_of_a_film_the_frames_that_show_something_are_kept(tmp_path):
+    keys = recipe_in(tmp_path, TRAVELS["encoder"], rule="")
+    cell = await judged(tmp_path, keys, LongWeld(1300, np.array([[700, 0]])), range(0, 1200, 40))
+    pages = [page for (page,) in query(cell.url, "SELECT page FROM evidence")]
+    assert cell.record_of("W").verdict == "reject"
+    assert 6 <= len(pages) <= 11
+    assert all(40 * page - 10 <= 700 <= 40 * page + 394 for page in pages)

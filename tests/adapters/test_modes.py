@@ -1,0 +1,101 @@
+"""Shadow, assisted and automatic, with approvals and the known-bad check."""
+
+import dataclasses
+import logging
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from adapters.plc.signals import VerdictCode
+from adapters.sim.plc import Gate
+from adapters.store.database import open_log
+from adapters.store.log import SqlLog
+from agent.entries import Approval
+from agent.fingerprint import Fingerprint
+from agent.permits import Approved, Permits
+from agent.verdicts import SIMULATED, Cause, FrameResult, Mode, Outcome, Reason, Verdict
+from tests.adapters.cell import eventually, running_cell
+from tests.conftest import POROUS, SOUND
+
+
+def approve(folder, fingerprint):
+    with open_log(folder / "data") as engine:
+        log = SqlLog(engine, folder, cell="cell", mode=Mode.SHADOW, fingerprint=fingerprint)
+        log.append([Approval(fingerprint, "someone", "r.html", "0", True, None, "MASTER")])
+
+
+async def heedless(cell, part, pixels):
+    """Send a part whether the cell is ready or not."""
+    await eventually(
+        lambda: cell.rig.plc.inputs.fault_code not in (Cause.SOURCE_DOWN, Cause.PLC_SILENT)
+    )
+    passage = await cell.rig.plc.start_part(part)
+    await cell.rig.feed.send(part, pixels)
+    return await passage
+
+
+async def test_shadow_mode_judges_and_acknowledges_but_never_marks_a_result_valid(tmp_path):
+    async with running_cell(tmp_path, mode="shadow") as cell:
+        await cell.send_part("A", SOUND)
+        await cell.send_part("B", POROUS)
+        await eventually(lambda: len(cell.finished) == 2 and cell.rig.plc.inputs.exposed == 2)
+        signals = cell.rig.plc.inputs
+    assert (signals.mode, signals.trigger_ack, signals.result, signals.valid) == (0, 2, 0, 0)
+    rows = [(row.verdict, row.mode, row.delivery) for row in cell.records()]
+    assert rows == [("accept", "shadow", None), ("reject", "shadow", None)]
+
+
+async def test_assisted_mode_sends_each_accept_as_a_review(tmp_path):
+    async with running_cell(tmp_path, mode="assisted") as cell:
+        good, bad = [await (await cell.send_part(*p)) for p in (("A", SOUND), ("B", POROUS))]
+    assert (good.gate, good.verdict, good.reason) == (
+        Gate.DIVERT,
+        VerdictCode.REVIEW,
+        Cause.ASSISTED,
+    )
+    assert bad.verdict is VerdictCode.REJECT
+    assert (cell.record_of("A").verdict, cell.record_of("A").mode) == ("review", "assisted")
+
+
+async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    async with running_cell(tmp_path, simulated=False) as cell:
+        plc = cell.rig.plc
+        await eventually(lambda: plc.inputs.fault_code == Cause.NOT_APPROVED)
+        early = await heedless(cell, "A", SOUND)
+        assert (early.verdict, early.reason, plc.ready) == (
+            VerdictCode.FAULT,
+            Cause.NOT_APPROVED,
+            False,
+        )
+        assert (await heedless(cell, "MASTER", POROUS)).verdict is VerdictCode.REJECT
+        approve(tmp_path, cell.finished[0].fingerprint)
+        assert await cell.gate_for("B") is Gate.PASS
+    async with running_cell(tmp_path, simulated=False) as cell:
+        assert await cell.gate_for("C") is Gate.PASS
+        missed = await heedless(cell, "MASTER", SOUND)
+        assert (missed.gate, missed.reason) == (Gate.DIVERT, Cause.CHECK_FAILED)
+    async with running_cell(tmp_path, simulated=False) as cell:
+        await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.CHECK_DUE)
+        await heedless(cell, "MASTER", POROUS)
+        assert await cell.gate_for("D") is Gate.PASS
+    async with running_cell(tmp_path, simulated=False, pixel_mm=0.1) as cell:
+        await eventually(lambda: "views.main.pixel_mm was null and is 0.1" in caplog.text)
+        assert not cell.rig.plc.ready
+
+
+@pytest.mark.parametrize(("hours_ago", "is_due"), [(0.5, False), (1.5, True), (30, True)])
+def test_check_expires_when_a_shift_starts_and_only_a_real_part_renews_it(hours_ago, is_due):
+    class Register:
+        def approved(self, fingerprint):
+            return Approved("1", "MASTER", now - timedelta(hours=hours_ago))
+
+    now, fingerprint = datetime.now(UTC), Fingerprint("{}")
+    starts = [(now + timedelta(hours=n)).astimezone().time() for n in (-1, 7, 15)]
+    permits = Permits(Mode.AUTOMATIC, Register(), [fingerprint], starts)
+    good = Verdict("A", (), 0, fingerprint=fingerprint)
+    check = dataclasses.replace(good, part_id="MASTER", reasons=(Reason(1, "", Outcome.REJECT),))
+    permits.vet(dataclasses.replace(check, frames=(FrameResult("main", 0, SIMULATED),)))
+    assert permits.vet(good).outcome is (Outcome.FAULT if is_due else Outcome.ACCEPT)
+    permits.vet(check)
+    assert permits.vet(good).outcome is Outcome.ACCEPT
