@@ -111,13 +111,13 @@ class _EndingAtZeros(io.BufferedReader):
 def _frame(shot: Shot, stream: Iterator[tuple[int, records.McapRecord]]) -> Frame:
     if (count := math.prod(shot.shape)) > MAX_PIXELS:
         raise ValueError("the frame is over the limit")
-    dtype, pieces = np.dtype(shot.dtype).newbyteorder("<"), list[bytes]()
-    size = count * dtype.itemsize + shot.masked * -(-count // 8)
-    while sum(map(len, pieces)) < size:
+    dtype, filled = np.dtype(shot.dtype).newbyteorder("<"), 0
+    data = np.empty(count * dtype.itemsize + shot.masked * -(-count // 8), np.uint8)
+    while filled < len(data):
         if not isinstance(record := next(stream)[1], records.Message):
             raise ValueError("pixels are missing")
-        pieces.append(record.data)
-    if zlib.crc32(data := b"".join(pieces)) != shot.crc32:
+        data[filled : (filled := filled + len(record.data))] = np.frombuffer(record.data, np.uint8)
+    if zlib.crc32(data.data) != shot.crc32:
         raise ValueError("the pixels differ from those that were written")
     pixels, missing = np.frombuffer(data, dtype, count).reshape(shot.shape), None
     if shot.masked:

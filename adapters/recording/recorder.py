@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -54,7 +55,7 @@ class Recorder:
         self._most_bytes, self._backlog = settings.memory_mb * 2**20, Backlog[tuple[int, _Note]]()
         self._counts, self._left_out, self._told = Counter[str](), 0, 0
         self._file: RecordingFile | None = self._open()
-        self._failed_at = 0.0
+        self._failed_at, self._is_time = 0.0, threading.Event()
 
     @property
     def has_room(self) -> bool:
@@ -75,11 +76,17 @@ class Recorder:
                     self._counts[fact.inspection] if fact.section else self._counts.pop(fact.id, 0)
                 )
                 self._put((fact, count), 0)
+        if isinstance(fact, Verdict) or self._backlog.bytes > self._most_bytes / 8:
+            self._is_time.set()
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         synced_at = time.monotonic()
         while not self._backlog.finished:
-            item, is_due = self._backlog.take(_SYNC_S), time.monotonic() > synced_at + _SYNC_S
+            if not self._backlog.bytes:
+                # A frame is written after its verdict, so as not to take a core from the engine.
+                self._is_time.wait(_SYNC_S / 2)
+                self._is_time.clear()
+            item, is_due = self._backlog.take(0), time.monotonic() > synced_at + _SYNC_S
             try:
                 self._write(item, sync=is_due)
             except OSError as error:
@@ -94,6 +101,7 @@ class Recorder:
 
     def close(self) -> None:
         self._backlog.close()
+        self._is_time.set()
 
     def _put(self, note: _Note, pixel_bytes: int) -> None:
         if self._backlog.bytes < self._most_bytes * (1 if pixel_bytes else 2):

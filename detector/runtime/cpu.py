@@ -1,7 +1,9 @@
 """The CPU engine, on OpenVINO."""
 
+import concurrent.futures
 import functools
 import sys
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from detector.arrays import FloatArray, Shape
 from detector.errors import InputError
 from detector.models.model import Model
 from detector.runtime.engine import BlockingEngine
+from detector.runtime.lanes import CORES, LANES, on_a_lane
 
 # Importing OpenVINO sends a usage event. With its telemetry package hidden it uses a silent stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -19,10 +22,15 @@ import openvino  # noqa: E402
 _HINTS = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
 _PRECISION = "INFERENCE_PRECISION_HINT"
 _SHAPES_KEPT = 6
+_LANE_PIXELS = 1536**2  # beyond it, each lane's own memory and the longer wait are not worth it
 
 
 class OpenVinoEngine(BlockingEngine):
-    """Runs the front end in float32, and the body in the fastest precision that is safe for it."""
+    """Runs the front end in float32, and the body in the fastest precision that is safe for it.
+
+    A lone window gets all the cores. Windows that wait together get a lane each, which wastes no
+    time on meeting after every layer, and leaves the caller free. The results are the same bits.
+    """
 
     name = "openvino"
 
@@ -40,9 +48,25 @@ class OpenVinoEngine(BlockingEngine):
         self.precision: str = fastest if model.front_onnx and not samples else "f32"
         self.hardware: str = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self._channels: int = self._graphs[0].input().partial_shape[1].get_length()
-        self._requests = functools.lru_cache(_SHAPES_KEPT)(self._compile)
+        self._requests = functools.lru_cache(_SHAPES_KEPT * (LANES + 1))(self._compile)
+        self._pending: dict[int, list[Future[FloatArray]]] = {}
 
-    def _compile(self, shape: Shape) -> list[Any]:
+    def launch(self, slot: int, count: int) -> None:
+        super().launch(slot, count)
+        self._pending[slot] = []
+        if LANES > 1 and sum(self._counts[one] for one in self._pending) > 1:
+            for one, futures in self._pending.items():
+                windows = self._buffers[one][: self._counts[one], None, None]
+                if not futures and windows[0].size <= _LANE_PIXELS:
+                    futures += [on_a_lane(functools.partial(self._run, w)) for w in windows]
+
+    def wait(self, slot: int) -> list[FloatArray]:
+        if not (futures := self._pending.pop(slot)):
+            return super().wait(slot)
+        concurrent.futures.wait(futures)  # all of them, so that after an error none reads the slot
+        return [future.result() for future in futures]
+
+    def _compile(self, shape: Shape, lane: int | None) -> list[Any]:
         """Compile for one shape, which runs a quarter faster than a graph that takes any."""
         first, *rest = (graph.clone() for graph in self._graphs)
         first.reshape([1, self._channels, *shape])
@@ -55,11 +79,12 @@ class OpenVinoEngine(BlockingEngine):
                 port.model().set_layout(openvino.Layout("NCHW"))
                 port.tensor().set_layout(openvino.Layout("NHWC"))
             graphs = [(giver.build(), "f32"), (taker.build(), self.precision)]
-        compiled = (self._core.compile_model(g, "CPU", _HINTS | {_PRECISION: p}) for g, p in graphs)
+        hints = _HINTS | ({} if lane is None else {"INFERENCE_NUM_THREADS": CORES // LANES})
+        compiled = (self._core.compile_model(g, "CPU", hints | {_PRECISION: p}) for g, p in graphs)
         return [graph.create_infer_request() for graph in compiled]
 
-    def _run(self, window: FloatArray) -> FloatArray:
+    def _run(self, window: FloatArray, lane: int | None = None) -> FloatArray:
         values = window if self._channels == 1 else window.repeat(self._channels, axis=1)
-        for request in self._requests(window.shape[2:]):
+        for request in self._requests(window.shape[2:], lane):
             values = request.infer(values, share_inputs=True, share_outputs=True)[0]
         return np.array(values[0], np.float32)

@@ -117,8 +117,11 @@ class Detector:
     def warm_up(self, shape: Shape) -> None:
         """Pay for compilation and first allocations in every slot, before any part waits."""
         try:
+            self.detect(blank := np.zeros(shape, np.uint16))
             for _ in range(SLOTS):
-                self.detect(np.zeros(shape, np.uint16))
+                self.submit([blank] * self.batch_limit(shape))
+            for _ in range(SLOTS):
+                self.collect()
         except (InspectionError, RuntimeError, MemoryError) as error:
             size = f"{shape[1]}x{shape[0]}"
             raise InputError(f"{self.engine.name} fails on a {size} frame: {error}") from error
