@@ -39,11 +39,9 @@ def main():
                         cv2.imwrite(images / f"{number}.tif", frames[number], _PLAIN)
                     else:
                         os.link(images / f"{number % len(frames)}.tif", images / f"{number}.tif")
-                demo, path = (
-                    ("demo", "--images", images, "--json", "--data-dir"),
-                    f"{folder}/r.mcap",
-                )
-                runs = timed(*demo, f"{folder}/a", "--record", path), timed(*demo, f"{folder}/b")
+                demo, path = ("demo", "--images", images, "--json"), f"{folder}/r.mcap"
+                demo += "--data-dir", folder, "--pause-ms", str(side**2 / 80_000)
+                runs = timed(*demo, "--record", path), timed(*demo)
                 gates = [json.loads(out)["latency_ms"]["trigger_to_gate"] for _, out in runs]
                 os.sync()
                 rate, memory_mb = replayed(path)

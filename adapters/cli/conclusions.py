@@ -68,7 +68,7 @@ def _rate(key: str, told: dict[str, Any]) -> str:
 
 
 def _curve(name: str, told: dict[str, Any]) -> str:
-    keys = ("a50", "a90", "a90_95") if told["a90_95"] else ()
+    keys = filter(told.get, ("a50", "a90", "a90_95"))
     sizes = [f"{key.replace('_', '/')} {told[key]:.5g} {told['unit']}".strip() for key in keys]
     lack = [f"not demonstrated: {told['shortfall']}"] if told["shortfall"] else []
     return (

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from agent.validation.pod import Pod
 from agent.validation.trials import Target
+from detector.choices import SizeAxis
 from detector.evaluation.plots import as_png
 
 _BLUE, _RED, _GREY = "#1f5fa8", "#b3261e", "#6b7480"
@@ -29,7 +30,9 @@ def pod_curve(pod: Pod) -> bytes:
         bounds = np.array(list(map(pod.bound, chances)), float)
         axes.plot(bounds, chances, "--", color=_BLUE, label="95% bound")
         axes.plot(bound := pod.bound(0.9) or 0, 0.9, "D", color=_RED, label=f"a90/95 = {bound:.4g}")
-    axes.xaxis.set_major_formatter("{x:g}")
+    if pod.axis is SizeAxis.LOG:
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
+        axes.xaxis.set_minor_formatter("")
     axes.legend(loc="center right")
     return as_png(figure)
 

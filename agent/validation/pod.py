@@ -49,6 +49,8 @@ class Pod:
             return "detection does not clearly rise with size"
         if (self.bound(0.9) or 0) > self.sizes.max():
             return "a90/95 would lie beyond the largest flaw; add larger ones"
+        if (self.bound(0.9) or 0) < self.sizes.min():
+            return "a90/95 would lie under the smallest flaw; add smaller ones"
         if self._misfit() < _WORST_FIT:
             return "the curve does not fit; try the other size axis, or look at the large misses"
         return None
@@ -65,8 +67,9 @@ class Pod:
         return ", and ".join(filter(None, [self.refusal, thin])) or None
 
     def figures(self) -> dict[str, object]:
-        """Give the three sizes, or None for each after a refusal."""
+        """Give the three sizes, but none after a refusal, nor one under the smallest flaw."""
         sizes = [None] * 3 if self.refusal else [self.size(0.5), self.size(0.9), self.bound(0.9)]
+        sizes = [size if size and size >= self.sizes.min() else None for size in sizes]
         counts = {"flaws": len(self.sizes), "hits": int(self.hits.sum())}
         return (
             dict(zip(("a50", "a90", "a90_95"), sizes, strict=True))

@@ -35,6 +35,10 @@ def demo(
     pixel_mm: PixelOption = None,
     device: DeviceOption = Device.AUTO,
     seed: Annotated[int, Option(min=0, help="Chooses the simulated parts.")] = 0,
+    pause_ms: Annotated[
+        float | None,
+        Option(min=0, help="After each part. By default 500 if there is no end, or 0."),
+    ] = None,
     record: RecordOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -58,6 +62,6 @@ def demo(
         else simulated_parts(simulator, seed, polarity)
     )
     showcase = Showcase(data_dir, model, recipe, polarity, pixel_mm, device, record, quiet=as_json)
-    pace_s = 0 if parts or images else _IDLE_PACE_S
+    pace_s = (0 if parts or images else _IDLE_PACE_S) if pause_ms is None else pause_ms / 1000
     summary = asyncio.run(showcase.run(itertools.islice(supply, parts), pace_s))
     print(json.dumps(summary.as_json()) if as_json else summary.as_text())
