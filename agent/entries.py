@@ -77,4 +77,24 @@ class Approval(_Stamped):
     """The id of the part with which the cell is checked."""
 
 
-Entry = Verdict | Event | Kept | Approval
+class Disposition(StrEnum):
+    """What a person can say of a part."""
+
+    ACCEPT = "accept"
+    REJECT = "reject"
+    REINSPECT = "reinspect"
+
+
+@dataclass(frozen=True)
+class Decision(_Stamped):
+    """A person's word on a part that has had its verdict. It never reaches the gate."""
+
+    inspection_id: str
+    author: str
+    disposition: Disposition
+    comment: str
+    marks: str
+    """The indications that were confirmed, dismissed or drawn, as JSON."""
+
+
+Entry = Verdict | Event | Kept | Approval | Decision

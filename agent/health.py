@@ -20,3 +20,14 @@ class Status:
     def alive(self) -> bool:
         """Whether the pipeline is moving. The heartbeat advances only then."""
         return self.obstacle is not Cause.ENGINE_STALLED
+
+
+@dataclass(frozen=True)
+class Health:
+    """The same for people, piece by piece."""
+
+    obstacle: Cause | None
+    why: str | None
+    """More on the obstacle, where its name does not say all."""
+    up: dict[str, bool]
+    """Whether the source, the engine, the database and any PLC work."""

@@ -16,7 +16,7 @@ from agent.conditioning import Begun, Radiograph
 from agent.dispatch import dispatch
 from agent.entries import Entry, Event, EventKind
 from agent.frames import Departure, Duplicate, Exposure, Gap, Trigger
-from agent.health import Status
+from agent.health import Health, Status
 from agent.inference import Inference, Results
 from agent.journal import Journal
 from agent.parts import Parts
@@ -31,6 +31,7 @@ from detector.arrays import Shape
 logger = logging.getLogger(__name__)
 
 _TICK_S = 0.01
+_HEALTH_S = 0.2
 _STOP_STEP_S = 3.0
 _NOTES_S = 15.0
 _LEAST_STALL_S = 1.0
@@ -95,6 +96,7 @@ class Pipeline:
                 if await self._warm_up():
                     background = [self._start(self._journal.run()), self._start(self._watch())]
                     background += [self._start(self._permits.follow())]
+                    background += [self._start(self._tell_health())]
                     background += [self._start(self._plc.serve(self))] if self._plc else []
                     noting = [self._start(self._witness(one)) for one in self._witnesses]
                     inferring = self._start(self._infer())
@@ -113,12 +115,12 @@ class Pipeline:
 
     def status(self) -> Status:
         """Say whether another part may come, and if not, why."""
-        silence_s = time.monotonic() - self._inference.moved_at
+        up = self._up()
         obstacles = {
             Cause.STOPPED: self._stopping.is_set(),
-            Cause.ENGINE_STALLED: silence_s > max(self._deadline_s, _LEAST_STALL_S),
-            Cause.LOG_DOWN: self._journal.is_down,
-            Cause.SOURCE_DOWN: not all(one.source.connected for one in self._channels),
+            Cause.ENGINE_STALLED: not up["engine"],
+            Cause.LOG_DOWN: not up["database"],
+            Cause.SOURCE_DOWN: not up["source"],
             Cause.OVERLOAD: self._live and self._queue.fill >= _BUSY_FILL,
         }
         armed = all(camera.armed for camera in self._cameras)
@@ -153,6 +155,15 @@ class Pipeline:
         """Record a loss."""
         self._parts.gap(gap, time.monotonic())
         self._note(Sighting(0, gap, gap, self._parts.paired))
+
+    def _up(self) -> dict[str, bool]:
+        silence_s = time.monotonic() - self._inference.moved_at
+        return {
+            "source": all(one.source.connected for one in self._channels),
+            "engine": silence_s <= max(self._deadline_s, _LEAST_STALL_S),
+            **({"plc": self._plc.connected} if self._plc else {}),
+            "database": not self._journal.is_down,
+        }
 
     def _refusal(self) -> Reason | None:
         """Ask for the chosen recipe, or where each frame chooses, for all."""
@@ -271,16 +282,22 @@ class Pipeline:
         self._on_verdict(verdict)
 
     async def _watch(self) -> None:
-        """Enforce the deadlines, and say when readiness changes."""
-        said: Cause | None = Cause.STOPPED
+        """Enforce the deadlines."""
         while self._live:
             await asyncio.sleep(_TICK_S)
             self._parts.expire(time.monotonic())
-            if (obstacle := self.status().obstacle) is not said:
+
+    async def _tell_health(self) -> None:
+        """Keep the witnesses informed, and say when readiness changes."""
+        said: Cause | None = Cause.STOPPED
+        while True:
+            obstacle, refusal = self.status().obstacle, self._refusal()
+            why = refusal.message if refusal and refusal.cause is obstacle else None
+            self._note(Health(obstacle, why, self._up()))
+            if self._live and obstacle is not said:
                 said = obstacle
-                refusal = self._refusal()
-                why = refusal.message if refusal and refusal.cause is obstacle else None
                 logger.info(f"not ready: {why or obstacle.name.lower()}" if obstacle else "ready")
+            await asyncio.sleep(_HEALTH_S)
 
     async def _wind_down(self, *workers: asyncio.Task[None]) -> None:
         """Stop in the order in which work flows. No step waits for ever."""

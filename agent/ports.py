@@ -80,6 +80,9 @@ class Delivery(Enum):
 class Plc(Protocol):
     """The link to the PLC."""
 
+    @property
+    def connected(self) -> bool: ...
+
     async def serve(self, line: Line) -> None:
         """Exchange signals, reconnecting as needed, until cancelled."""
 

@@ -94,3 +94,11 @@ class Scene:
         """Say how far along a filmed weld the middle of a box lies."""
         middle = self.origin_px - self.start_px + (xyxy[0] + xyxy[2]) / 2
         return middle if self.page is None else None
+
+    def place_on_part(self, xyxy: list[float]) -> tuple[float, float]:
+        """Give the middle of a box in the reference's pixels, or along and across a filmed weld."""
+        x, y = (xyxy[0] + xyxy[2]) / 2, (xyxy[1] + xyxy[3]) / 2
+        if (along := self.position_px(xyxy)) is not None:
+            return along, y
+        x, y = self.pose.apply(np.array([x, y])).tolist()
+        return x, y

@@ -9,6 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from agent.channels import Arrival, Raw
 from agent.entries import Entry
 from agent.frames import Trigger
+from agent.health import Health
 from agent.verdicts import Cause, FrameResult, Verdict
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ class Inspected:
     result: FrameResult
 
 
-Fact = Sighting | Trigger | Inspected | Verdict
+Fact = Sighting | Trigger | Inspected | Verdict | Health
 
 
 class Witness(Protocol):

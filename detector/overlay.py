@@ -16,6 +16,7 @@ Colour: TypeAlias = tuple[int, int, int]
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _YELLOW, _BLACK, _WHITE = (0, 215, 255), (0, 0, 0), (255, 255, 255)
+_ZONE, _IGNORED = (255, 200, 60), (150, 150, 150)
 _LINE_PX, _LETTER_PX, _MOST_LINES = 20, 8, 12
 _CLEARANCE_PX = 3  # a line drawn on a small pore's own edge would hide it
 
@@ -28,28 +29,38 @@ def to_picture(pixels: Pixels) -> Picture:
     return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
 
 
-def draw_indications(picture: Picture, outlines: Iterable[tuple[str, FloatArray]]) -> None:
+def draw_indications(
+    picture: Picture, outlines: Iterable[tuple[str, FloatArray]], weight: int = 1
+) -> None:
     """Draw around each outline, with its label where that covers no earlier one."""
-    written = np.zeros(picture.shape[:2], bool)
+    written, clearance = np.zeros(picture.shape[:2], bool), weight * _CLEARANCE_PX
     for label, points_xy in outlines:
-        x1, y1 = corner = points_xy.min(axis=0).astype(int) - _CLEARANCE_PX - 1
+        x1, y1 = corner = points_xy.min(axis=0).astype(int) - clearance - 1
         points = points_xy.astype(np.int32) - corner.astype(np.int32)
-        grown = np.zeros(points.max(axis=0)[::-1] + _CLEARANCE_PX + 2, np.uint8)
-        cv2.polylines(grown, [points], isClosed=True, color=1, thickness=2 * _CLEARANCE_PX)
+        grown = np.zeros(points.max(axis=0)[::-1] + clearance + 2, np.uint8)
+        cv2.polylines(grown, [points], isClosed=True, color=1, thickness=2 * clearance)
         rings, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         for shift, colour in ((1, _BLACK), (0, _YELLOW)):
-            cv2.drawContours(picture, rings, -1, colour, offset=(x1 + shift, y1 + shift))
-        _write(picture, label, (x1, y1 - 4), _YELLOW, written)
+            cv2.drawContours(picture, rings, -1, colour, weight, offset=(x1 + shift, y1 + shift))
+        _write(picture, label, (x1, y1 - 4), _YELLOW, weight, written)
+
+
+def draw_zones(
+    picture: Picture, lines: Iterable[tuple[str, NDArray[Any], bool]], weight: int = 1
+) -> None:
+    """Draw named borders, with those of ignored areas in grey."""
+    for name, points_xy, ignored in lines:
+        draw_line(picture, points_xy, _IGNORED if ignored else _ZONE, name, weight)
 
 
 def draw_line(
-    picture: Picture, points_xy: NDArray[Any], colour: Colour, label: str, thickness: int = 1
+    picture: Picture, points_xy: NDArray[Any], colour: Colour, label: str, weight: int = 1
 ) -> None:
     """Draw through some points, with a label at the lowest."""
     points = np.rint(points_xy).astype(np.int32)
-    cv2.polylines(picture, [points], False, colour, thickness, cv2.LINE_AA)
+    cv2.polylines(picture, [points], False, colour, weight, cv2.LINE_AA)
     x, y = max(points.tolist(), key=lambda point: (point[1], -point[0]))
-    _write(picture, label, (x + 3, y + 14), colour)
+    _write(picture, label, (x + 3, y + 8 + 6 * weight), colour, weight)
 
 
 def with_caption(picture: Picture, lines: Sequence[str], colour: Colour) -> Picture:
@@ -64,13 +75,19 @@ def with_caption(picture: Picture, lines: Sequence[str], colour: Colour) -> Pict
 
 
 def _write(
-    picture: Picture, text: str, at: tuple[int, int], colour: Colour, taken: BoolArray | None = None
+    picture: Picture,
+    text: str,
+    at: tuple[int, int],
+    colour: Colour,
+    weight: int,
+    taken: BoolArray | None = None,
 ) -> None:
-    (width, height), _ = cv2.getTextSize(text, _FONT, 0.45, 1)
+    size = 0.2 + 0.25 * weight
+    (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
     x, y = max(0, min(at[0], picture.shape[1] - width)), max(height, min(at[1], len(picture) - 4))
     if taken is not None:
         if (place := taken[y - height : y + 2, x : x + width]).any():
             return
         place[:] = True
     for shift, shade in ((1, _BLACK), (0, colour)):
-        cv2.putText(picture, text, (x + shift, y + shift), _FONT, 0.45, shade, 1, cv2.LINE_AA)
+        cv2.putText(picture, text, (x + shift, y + shift), _FONT, size, shade, 1, cv2.LINE_AA)

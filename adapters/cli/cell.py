@@ -1,7 +1,7 @@
 """From settings to a pipeline with its adapters."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from adapters.cli.channels import Inlet
@@ -9,6 +9,7 @@ from adapters.cli.criteria import Criteria, load_criteria
 from adapters.cli.links import open_link
 from adapters.cli.procedures import Procedures
 from adapters.cli.settings import CellSettings, load_settings
+from adapters.cli.station import open_station
 from adapters.cli.storage import open_storage
 from adapters.plc.handshake import Handshake
 from adapters.plc.trace import Trace
@@ -35,6 +36,7 @@ def open_cell(
     record: Path | None = None,
     *,
     simulated: bool = False,
+    demo_password: str | None = None,
 ) -> Iterator[Pipeline]:
     """Build a cell whose relative paths start at `folder`. A `simulated` one needs no approval."""
     inlets = load_inlets(settings, folder)
@@ -45,7 +47,9 @@ def open_cell(
         _plc(settings, folder, procedures, trace),
         [p.fingerprint for p in procedures],
     )
-    with open_storage(settings, folder, fingerprints[0]) as (log, keeper, register):
+    with ExitStack() as stack:
+        storage = open_storage(settings, folder, fingerprints[0])
+        log, keeper, register, others = stack.enter_context(storage)
         films = any(station.is_filmed for station in procedures[0].stations.values())
         channels = [one.open(log.judged, plc=bool(plc), films=films) for one in inlets]
         permits = Permits(
@@ -56,8 +60,11 @@ def open_cell(
         if refusal and refusal.cause is Cause.NOT_APPROVED:
             raise InputError(f"mode: {refusal.message}")
         witnesses: list[Witness] = [keeper]
+        setup = setup_of(settings, folder, inlets, recipes, fingerprints)
+        if settings.web.enabled:
+            station = open_station(settings, folder, recipes, setup, others, demo_password)
+            witnesses.append(stack.enter_context(station))
         if record or settings.recording:
-            setup = setup_of(settings, folder, inlets, recipes, fingerprints)
             rotation = settings.recording or RecordingSettings()
             rotation = rotation.model_copy(update={"folder": folder / rotation.folder})
             witnesses.append(Recorder(setup, rotation, record))

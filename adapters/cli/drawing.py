@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import cv2
 import numpy as np
-import shapely
-from shapely.geometry.base import BaseGeometry
 
 from agent.conditioning import Radiograph
 from agent.scenes import Scene
 from agent.verdicts import FrameResult, Outcome, Verdict
 from agent.views.layout import Layout
 from detector.arrays import Pixels
-from detector.overlay import Colour, Picture, draw_indications, draw_line, to_picture, with_caption
+from detector.overlay import (
+    Picture,
+    draw_indications,
+    draw_line,
+    draw_zones,
+    to_picture,
+    with_caption,
+)
 
 _COLOURS = {
     Outcome.ACCEPT: (60, 130, 30),
@@ -20,7 +25,7 @@ _COLOURS = {
     Outcome.REJECT: (40, 40, 190),
     Outcome.FAULT: (130, 50, 110),
 }
-_ZONE, _IGNORED, _BREACH, _RULER = (255, 200, 60), (150, 150, 150), (60, 60, 255), (255, 255, 255)
+_BREACH, _RULER = (60, 60, 255), (255, 255, 255)
 _LONGEST_MAP_PX, _MAP_MARGIN_PX = 30_000, 120
 
 
@@ -43,14 +48,7 @@ def pictures(
 
 def _overlay(verdict: Verdict, scene: Scene, frame: Radiograph, layout: Layout) -> Picture:
     picture = to_picture(_as_it_came(frame))
-    areas: list[tuple[str, BaseGeometry, Colour]] = [
-        ("ignored", shapely.boundary(layout.ignored), _IGNORED),
-        *((name, line, _ZONE) for name, line in layout.edges.items()),
-    ]
-    for name, lines, colour in areas:
-        for number, line in enumerate(shapely.get_parts(lines)):
-            points = scene.pose.inverse.apply(shapely.get_coordinates(line))
-            draw_line(picture, points, colour, "" if number else name)
+    draw_zones(picture, layout.lines(scene.pose))
     _mark(picture, verdict, scene)
     return _captioned(picture, verdict)
 
@@ -92,7 +90,7 @@ def _mark(picture: Picture, verdict: Verdict, scene: Scene, down_px: int = 0) ->
     for breach in (reason.breach for reason in verdict.reasons):
         if breach and breach.region and breach.indications[0] in numbers:
             ring = np.add([*breach.region, breach.region[0]], (0, down_px))
-            draw_line(picture, ring, _BREACH, breach.rule, thickness=2)
+            draw_line(picture, ring, _BREACH, breach.rule, weight=2)
     labelled = [(f"{one.number} {one.name} {one.score:.2f}", one.outline) for one in listed]
     draw_indications(
         picture,

@@ -1,7 +1,5 @@
 """A cell's log, as `records` prints and exports it."""
 
-import hashlib
-import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,10 +14,11 @@ from adapters.cli.printing import file_name, printable
 from adapters.reports.sheet import write_sheet
 from adapters.store.audit import Audit
 from adapters.store.database import describe, read_log
-from adapters.store.queries import Search, dossier, last_good_check
+from adapters.store.queries import Search, dossier, kept_pictures, last_good_check
 from adapters.store.rows import Row
 from adapters.store.schema import verdicts
-from agent.entries import EventKind
+from adapters.store.shelf import pixels_of, read_evidence
+from adapters.store.training_set import training_files
 from detector.errors import InputError
 
 
@@ -73,23 +72,30 @@ class Ledger:
 
     def write_diconde(self, search: Search, folder: Path) -> None:
         """Export the evidence that is still there, and refuse any that is not as it was kept."""
-        import tifffile
-
         from adapters.reports.diconde import write_diconde
 
         folder.mkdir(parents=True, exist_ok=True)
         written = bare = 0
         for found in (dossier(self._connection, row) for row in search.rows(self._connection)):
-            kept = [] if _was_removed(found) else found["evidence"]
+            kept = kept_pictures(found)
             written, bare = written + len(kept), bare + (not kept)
             for number, row in enumerate(kept, start=1):
-                content = (source := self._data_dir / row["path"]).read_bytes()
-                if hashlib.sha256(content).hexdigest() != row["sha256"]:
-                    raise InputError(f"{source}: is not the file that was kept; run records verify")
+                content = read_evidence(self._data_dir, row)
                 path = folder / f"{file_name(found['part_id'], found['id'])}-{number}.dcm"
                 if not path.exists():
-                    write_diconde(path, found, number, tifffile.imread(io.BytesIO(content)))
+                    write_diconde(path, found, number, pixels_of(content))
         print(f"{folder} has {written} pictures. {bare} verdicts have no evidence.")
+
+    def write_training(self, search: Search, folder: Path) -> None:
+        """Export what people have marked."""
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(f"{folder}: is not empty; choose a new folder")
+        count = 0
+        for name, content in training_files(self._connection, self._data_dir, search):
+            (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            count += path.suffix == ".tif"
+        print(f"Wrote {count} marked pictures to {folder}.")
 
     def verify(self, noted_head: str | None, *, as_json: bool) -> bool:
         """Print each problem, and say whether there was none."""
@@ -111,12 +117,10 @@ class Ledger:
             yield "  no. {number}: {class} in {view}, score {score:.2f}".format_map(row) + size
         for row in found["events"]:
             yield f"  {row['kind']} at {_local(row['at'])}  {row['detail'] or ''}".rstrip()
-        if not _was_removed(found):
-            yield from (f"  {self._data_dir / row['path']}" for row in found["evidence"])
-
-
-def _was_removed(found: Row) -> bool:
-    return any(event["kind"] == EventKind.EVIDENCE_REMOVED for event in found["events"])
+        for row in found["decisions"]:
+            said = "{author} decided {disposition}".format_map(row)
+            yield f"  {said} at {_local(row['at'])}  {row['comment']}".rstrip()
+        yield from (f"  {self._data_dir / row['path']}" for row in kept_pictures(found))
 
 
 def _line(row: Row) -> str:

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from adapters.cli.commands import (
+    accounts,
     approve,
     calibrate,
     capture,
@@ -26,6 +27,7 @@ from adapters.cli.commands import (
     simulate,
     train,
 )
+from adapters.cli.logs import start_logging
 from detector.errors import InputError
 
 ERROR_STATUS = 2
@@ -43,6 +45,7 @@ _WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
 _COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate, signals.signals, drill.drill
 for command in (*_LINE, *_COMMISSIONING, *_VALIDATION, *_WORKBENCH):
     app.command()(command)
+app.add_typer(accounts.accounts, name="accounts")
 app.add_typer(recipe.recipe, name="recipe")
 app.add_typer(records.records, name="records")
 app.add_typer(simulate.simulate, name="simulate")
@@ -50,9 +53,7 @@ app.add_typer(simulate.simulate, name="simulate")
 
 def main() -> None:
     """Run a command. Whatever goes wrong, the status is never the one of a verdict."""
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    for package in ("adapters", "agent", "detector"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    start_logging()
     # A file's name need not be valid in the terminal's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -73,8 +73,11 @@ class OfflineCell:
         self.procedures: dict[int, Procedure] = {}
         """Both by the number in the set-up, which a changed recipe need not have."""
         for one in setup.recipes:
-            criteria = load_criteria(one.path, model, self._pixel_mm, setup.views, one.files)
-            feeds = {v: [as_in_the_cell[n] for n in self._takers(v)] for v in criteria.models}
+            criteria = load_in(setup, one, model)
+            feeds = {
+                view: [as_in_the_cell[n] for n in takers_of(setup.sources, view)]
+                for view in criteria.models
+            }
             self.criteria[one.number] = criteria
             self.procedures[one.number] = builder.open(criteria, feeds)
 
@@ -84,16 +87,24 @@ class OfflineCell:
 
     def conditioner_for(self, view: str) -> Conditioner:
         """Make that of the first source that takes a view."""
-        return self.conditioners()[self._takers(view)[0]]
+        return self.conditioners()[takers_of(self._sources, view)[0]]
 
-    def _takers(self, view: str) -> list[int]:
-        takers = [n for n, source in enumerate(self._sources) if view in (source.views or [view])]
-        if not takers:
-            raise InputError(f'no source takes view "{view}"')
-        return takers
 
-    def _pixel_mm(self, view: str, _: Model) -> float | None:
-        return self._sources[self._takers(view)[0]].pixel_mm
+def takers_of(sources: Sequence[SourceSetup], view: str) -> list[int]:
+    """Give the places of the sources that take a view."""
+    takers = [n for n, source in enumerate(sources) if view in (source.views or [view])]
+    if not takers:
+        raise InputError(f'no source takes view "{view}"')
+    return takers
+
+
+def load_in(setup: Setup, recipe: RecipeSetup, model: Model) -> Criteria:
+    """Read a recipe at the scales of a set-up's sources."""
+
+    def pixel_mm(view: str, _: Model) -> float | None:
+        return setup.sources[takers_of(setup.sources, view)[0]].pixel_mm
+
+    return load_criteria(recipe.path, model, pixel_mm, setup.views, recipe.files)
 
 
 def plain_setup() -> Setup:

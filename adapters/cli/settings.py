@@ -3,7 +3,7 @@
 import os
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
@@ -18,6 +18,7 @@ from adapters.plc.settings import PlcSettings
 from adapters.recording.recorder import RecordingSettings
 from adapters.sources.settings import FolderSettings, SourceSettings, ZeroMqSettings, one_or_more
 from adapters.store.keeper import EvidenceSettings
+from adapters.web.settings import WebSettings
 from agent.verdicts import Mode
 from detector.choices import Device, Polarity
 from detector.errors import InputError
@@ -63,6 +64,9 @@ class CellSettings(BaseSettings):
     """The URL of the plant's database, to which the log in `data_dir` is forwarded."""
     evidence: EvidenceSettings = EvidenceSettings()
     recording: RecordingSettings | None = None
+    web: WebSettings = WebSettings()
+    log_format: Literal["text", "json"] = "text"
+    """Of the messages on standard error."""
     shift_starts: Annotated[tuple[time, ...], Field(max_length=24)] = ()
     """Local times at which the known-bad check expires. By default it never does."""
     source: Annotated[tuple[SourceSettings, ...], BeforeValidator(one_or_more)] = Field(

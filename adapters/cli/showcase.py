@@ -1,6 +1,8 @@
 """The demo's cell: the real agent between a simulated panel and a simulated PLC."""
 
 import asyncio
+import logging
+import secrets
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,10 +15,14 @@ from adapters.cli.stopping import on_stop_signal
 from adapters.cli.summary import Summary
 from adapters.sim.conveyor import Part
 from adapters.sim.rig import Rig, simulated_rig
+from adapters.web.roles import DEMO_USER
+from adapters.web.settings import WebSettings
 from agent.rules.recipe import Recipe
 from agent.verdicts import Mode, Verdict
 from detector.choices import Device, Polarity
 from detector.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 # Generous, since the demo must not fault a user's largest image on a slow PC.
 _DEADLINE_S = 20.0
@@ -33,6 +39,7 @@ class Showcase:
     pixel_mm: float | None
     device: Device
     record: Path | None
+    port: int | None
     quiet: bool
 
     async def run(self, parts: Iterator[Part], pace_s: float) -> Summary:
@@ -45,8 +52,20 @@ class Showcase:
             timeout_s=_DEADLINE_S + 1, recipe=recipe.number if recipe else 1
         ) as rig:
             settings = self._settings(rig, summary.cell)
-            cell = open_cell(settings, Path(), self._show, record=self.record, simulated=True)
+            password = secrets.token_urlsafe(9)
+            cell = open_cell(
+                settings,
+                Path(),
+                self._show,
+                None,
+                self.record,
+                simulated=True,
+                demo_password=password,
+            )
             with cell as pipeline, on_stop_signal(stopping.set):
+                logger.info(
+                    'sign in there as "%s", for this run only with: %s', DEMO_USER, password
+                )
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(pipeline.run())
                     while part := await asyncio.to_thread(next, parts, None):
@@ -72,6 +91,7 @@ class Showcase:
             data_dir=self.data_dir,
             source=(rig.feed.settings,),
             plc=rig.settings,
+            web=WebSettings(port=self.port),
         )
 
     def _show(self, verdict: Verdict) -> None:

@@ -1,8 +1,9 @@
 """A cell's data folder, opened for the line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from adapters.cli.settings import CellSettings
 from adapters.store.database import open_log, plant_database, read_log
@@ -14,10 +15,20 @@ from adapters.store.shelf import Shelf
 from agent.fingerprint import Fingerprint
 
 
+class Storage(NamedTuple):
+    """What the line gets of it."""
+
+    log: SqlLog
+    keeper: Keeper
+    register: SqlRegister
+    others: dict[str, Callable[[], bool]]
+    """Says whether any plant database takes the records."""
+
+
 @contextmanager
 def open_storage(
     settings: CellSettings, folder: Path, fingerprint: Fingerprint
-) -> Iterator[tuple[SqlLog, Keeper, SqlRegister]]:
+) -> Iterator[Storage]:
     """Open the log, the evidence and the approvals, and forward to any plant database meanwhile."""
     plant = plant_database(settings.database.get_secret_value()) if settings.database else None
     (data_dir := folder / settings.data_dir).mkdir(parents=True, exist_ok=True)
@@ -27,8 +38,7 @@ def open_storage(
         log = SqlLog(
             writer, data_dir, cell=settings.name, mode=settings.mode, fingerprint=fingerprint
         )
-        if plant:
-            stack.enter_context(forwarding(reader, plant))
+        others = {"plant": stack.enter_context(forwarding(reader, plant))} if plant else {}
         shelf = Shelf(reader, data_dir, round(1e9 * settings.evidence.budget_gb))
         keeper = Keeper(shelf, settings.evidence, settings.polarity)
-        yield log, keeper, SqlRegister(reader, settings.name)
+        yield Storage(log, keeper, SqlRegister(reader, settings.name), others)

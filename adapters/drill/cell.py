@@ -119,6 +119,7 @@ class DrillCell:
             "recipe": ["strict.toml", "lax.toml"],
             "frame_shape": picture(self._rng, Truth.SOUND).shape,
             "deadline_ms": 1000 * DEADLINE_S,
+            "web.enabled": False,
             "source.type": "zeromq",
             "source.address": self._feed.settings.address,
         } | {f"plc.{key}": value for key, value in plc.items()}

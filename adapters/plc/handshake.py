@@ -46,6 +46,10 @@ class Handshake:
         self._trigger = self._fault_code = 0
         self._outage: str | None = None
 
+    @property
+    def connected(self) -> bool:
+        return self._written is not None
+
     async def deliver(self, verdict: Verdict) -> Delivery:
         done = self._results.add(verdict)
         self._wake.set()

@@ -3,7 +3,7 @@
 import bisect
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection, Engine, select
@@ -20,12 +20,12 @@ _PAUSE_S, _LAST_S = 0.5, 5.0
 
 
 @contextmanager
-def forwarding(local: Engine, plant: Engine) -> Iterator[None]:
-    """Forward on a thread, and once more at the end. The line never waits for it."""
+def forwarding(local: Engine, plant: Engine) -> Iterator[Callable[[], bool]]:
+    """Forward on a thread, and once more at the end. It gives a way to ask whether that works."""
     forwarder = _Forwarder(local, plant)
     (thread := threading.Thread(target=forwarder.run, name="forwarding", daemon=True)).start()
     try:
-        yield
+        yield lambda: not forwarder.failure
     finally:
         forwarder.stop.set()
         thread.join(_LAST_S)

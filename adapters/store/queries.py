@@ -12,9 +12,10 @@ from adapters.store import schema
 from adapters.store.register import checks
 from adapters.store.rows import Row
 from adapters.store.schema import approvals, inspections, verdicts
+from agent.entries import EventKind
 from agent.verdicts import Outcome
 
-_JSON = "outline", "zones", "indications", "region"
+_JSON = "outline", "zones", "indications", "region", "marks"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Search:
 def dossier(connection: Connection, verdict: Row) -> Row:
     """Add all that the log holds on one row of `verdicts`."""
     found = dict(verdict)
-    for table in (*schema.DETAILS, schema.events, schema.evidence):
+    for table in (*schema.DETAILS, schema.events, schema.evidence, schema.decisions):
         own = select(*(c for c in table.c if c.name != "inspection_id"))
         order = table.c.number if "number" in table.c else table.c.at
         rows = connection.execute(own.where(table.c.inspection_id == verdict["id"]).order_by(order))
@@ -62,6 +63,12 @@ def dossier(connection: Connection, verdict: Row) -> Row:
             for row in rows.mappings()
         ]
     return found
+
+
+def kept_pictures(found: Row) -> list[Row]:
+    """Give the evidence of a dossier that has not made room for newer."""
+    removed = any(event["kind"] == EventKind.EVIDENCE_REMOVED for event in found["events"])
+    return [] if removed else found["evidence"]
 
 
 def last_good_check(connection: Connection) -> Row | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agent.entries import Approval, Entry, Event, Kept
+from agent.entries import Approval, Decision, Entry, Event, Kept
 from agent.fingerprint import Fingerprint
 from agent.verdicts import Mode, Verdict
 
@@ -24,6 +24,8 @@ def rows_of(entries: Sequence[Entry], cell: str, mode: Mode, fingerprint: Finger
                 rows["events"].append(_event(entry))
             case Kept():
                 rows["evidence"].append(vars(entry))
+            case Decision():
+                rows["decisions"].append(vars(entry))
             case Approval():
                 used[entry.fingerprint] = None
                 setup = {"cell": cell, "fingerprint": entry.fingerprint.digest}
@@ -101,6 +103,7 @@ def _indications(verdict: Verdict) -> Iterator[Row]:
             **outline.measures(),
             "outline": json.dumps(outline.corners()),
             "position_px": scene.position_px(xyxy),
+            **dict(zip(("part_x", "part_y"), scene.place_on_part(xyxy), strict=True)),
             "pixel_mm": scene.pixel_mm,
             "zones": json.dumps(zones, ensure_ascii=False),
         }

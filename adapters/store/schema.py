@@ -16,6 +16,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     column,
+    exists,
     table,
 )
 
@@ -96,6 +97,7 @@ indications = Table(
     Column("position_px", Double),
     Column("pixel_mm", Double),
     Column("zones", Text),
+    *(Column(name, Double) for name in ("part_x", "part_y")),
 )
 
 reasons = Table(
@@ -145,6 +147,15 @@ approvals = Table(
     Column("waiver", Text),
 )
 
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Utc, nullable=False),
+    Column("inspection_id", Text, ForeignKey("inspections.id"), nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("author", "disposition", "comment", "marks")),
+)
+
 chain = Table(
     "chain",
     metadata,
@@ -154,7 +165,7 @@ chain = Table(
     Column("entry_id", Text, nullable=False, index=True),
 )
 
-ENTRIES = fingerprints, inspections, events, evidence, approvals
+ENTRIES = fingerprints, inspections, events, evidence, approvals, decisions
 """Each of their rows has a link in the chain."""
 DETAILS = frames, indications, reasons
 """Their rows are sealed with their inspection's."""
@@ -167,4 +178,6 @@ verdicts = table(
     column("fingerprint"),
 )
 
-awaits_review = inspections.c.decision == "review"
+awaits_review = (inspections.c.decision == "review") & ~exists().where(
+    decisions.c.inspection_id == inspections.c.id
+)

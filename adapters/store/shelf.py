@@ -9,11 +9,13 @@ from pathlib import Path
 import tifffile
 from sqlalchemy import Engine, exists, func, select
 
+from adapters.store.rows import Row
 from adapters.store.schema import awaits_review, events, evidence, inspections
 from agent.entries import Entry, Event, EventKind, Kept
 from agent.verdicts import Verdict
 from detector.arrays import Pixels
 from detector.choices import Polarity
+from detector.errors import InputError
 
 _LOW, _HIGH = 0.85, 0.9  # shares of the budget; the rest is for parts that are on their way
 _AT_ONCE = 200
@@ -73,6 +75,19 @@ class Shelf:
             for row in (row for row in rows if row.inspection_id in chosen):
                 (self._data_dir / row.path).unlink(missing_ok=True)
             self._bytes = left
+
+
+def read_evidence(data_dir: Path, row: Row) -> bytes:
+    """Read a picture's file, and refuse it if it is not as it was kept."""
+    content = (path := data_dir / str(row["path"])).read_bytes()
+    if hashlib.sha256(content).hexdigest() != row["sha256"]:
+        raise InputError(f"{path}: is not the file that was kept; run records verify")
+    return content
+
+
+def pixels_of(content: bytes) -> Pixels:
+    """Decode what `read_evidence` gave."""
+    return tifffile.imread(io.BytesIO(content))
 
 
 def write_durably(path: Path, data: bytes | memoryview) -> None:

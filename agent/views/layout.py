@@ -1,10 +1,11 @@
 """A view's zones, edges and ignored areas, as shapes in the reference's pixels."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,13 +14,21 @@ from shapely.geometry.base import BaseGeometry
 
 from agent.rules.findings import polygons_of
 from agent.rules.view import ELSEWHERE, Area, View
-from agent.scenes import Scene
+from agent.scenes import Pose, Scene
 from detector.arrays import BoolArray, DoubleArray, Shape
 from detector.errors import InputError
 from detector.images.page import Page
 from detector.images.reader import read_image
 
 _SEAM_PX = 1  # zones that meet leave no room for "elsewhere" between them
+
+
+class Line(NamedTuple):
+    """Something of a layout to draw."""
+
+    name: str
+    points_xy: DoubleArray
+    ignored: bool
 
 
 class Layout:
@@ -61,6 +70,14 @@ class Layout:
         area = shapely.union_all(list(self.zones.values()) or self._frame).difference(self.ignored)
         shapely.prepare(area)
         return area
+
+    def lines(self, pose: Pose) -> Iterator[Line]:
+        """Give the borders and edges in the pixels of a frame. Only a first piece has the name."""
+        shapes = [(name, line, False) for name, line in self.edges.items()]
+        for name, lines, ignored in [("ignored", shapely.boundary(self.ignored), True), *shapes]:
+            for number, line in enumerate(shapely.get_parts(lines)):
+                points = pose.inverse.apply(shapely.get_coordinates(line))
+                yield Line("" if number else name, points, ignored)
 
     def area_px2(self, names: Sequence[str] | None) -> float | None:
         """Measure some zones, or all, without what is ignored in them."""

@@ -78,6 +78,7 @@ async def running_agent(rig, folder, *, record=None, simulated=True, **overrides
         "device": "cpu",
         "deadline_ms": 5000,
         "frame_shape": SOUND.shape,
+        "web": {"enabled": False},
         "source": rig.feed.settings,
         "plc": rig.settings.model_copy(update={"timeout_ms": 3000}),
     }

@@ -29,6 +29,9 @@ def demo(
     data_dir: Annotated[Path, Option(help="Where the log and the evidence go.")] = Path(
         "flawgate-demo"
     ),
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help="The station's. By default 8080, or a free one.")
+    ] = None,
     model: ModelOption = "weld",
     recipe: RecipeOption = None,
     polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
@@ -42,7 +45,7 @@ def demo(
     record: RecordOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run a whole cell on this machine: a simulated panel and PLC, over real sockets.
+    """Run a whole cell on this machine: a simulated panel and PLC, and the station.
 
     Example: flawgate demo --parts 60
     """
@@ -56,12 +59,16 @@ def demo(
     from detector.synthesis.simulator import SIMULATORS
 
     simulator = SIMULATORS.get(model, SIMULATORS["weld"])
+    if not (images or pixel_mm) and model in SIMULATORS:
+        pixel_mm = simulator.pixel_mm
     supply = (
         parts_from_files(require_images(images), polarity)
         if images
         else simulated_parts(simulator, seed, polarity)
     )
-    showcase = Showcase(data_dir, model, recipe, polarity, pixel_mm, device, record, quiet=as_json)
+    showcase = Showcase(
+        data_dir, model, recipe, polarity, pixel_mm, device, record, port, quiet=as_json
+    )
     pace_s = (0 if parts or images else _IDLE_PACE_S) if pause_ms is None else pause_ms / 1000
     summary = asyncio.run(showcase.run(itertools.islice(supply, parts), pace_s))
     print(json.dumps(summary.as_json()) if as_json else summary.as_text())

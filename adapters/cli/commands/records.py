@@ -57,26 +57,31 @@ def since_check(data_dir: DataOption = _DATA, as_json: JsonOption = False) -> No
 def export(
     csv: Annotated[Path | None, Option(help="Write the verdicts to this new file.")] = None,
     diconde: Annotated[Path | None, Option(help="Write the evidence into this folder.")] = None,
+    training: Annotated[
+        Path | None, Option(help="Write what reviewers marked into this new folder, as COCO.")
+    ] = None,
     part: Annotated[str | None, Option(help="Only this part.")] = None,
     since: _Time = None,
     until: _Time = None,
     data_dir: DataOption = _DATA,
 ) -> None:
-    """Export verdicts as CSV, or their pictures and indications as DICONDE.
+    """Export verdicts as CSV, their pictures as DICONDE, or reviewed ones as a training set.
 
     Example: flawgate records export --csv january.csv --since 2027-01-01 --data-dir my-cell/data
     """
     from adapters.cli.ledger import open_ledger
     from adapters.store.queries import Search
 
-    if not (csv or diconde):
-        raise InputError("give --csv, --diconde or both")
+    if not (csv or diconde or training):
+        raise InputError("give --csv, --diconde or --training")
     search = Search(part, since and since.astimezone(), until and until.astimezone())
     with open_ledger(data_dir) as ledger:
         if csv:
             ledger.write_csv(search, csv)
         if diconde:
             ledger.write_diconde(search, diconde)
+        if training:
+            ledger.write_training(search, training)
 
 
 @records.command()

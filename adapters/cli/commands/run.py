@@ -14,6 +14,7 @@ def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption 
 
     from adapters.cli.cell import open_cell
     from adapters.cli.links import tracing
+    from adapters.cli.logs import start_logging
     from adapters.cli.printing import as_line, as_tally
     from adapters.cli.settings import load_settings
     from adapters.cli.stopping import run_until_signal
@@ -24,9 +25,13 @@ def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption 
 
     def note(verdict: Verdict) -> None:
         outcomes[verdict.outcome] += not verdict.section
-        logger.info("%s", as_line(verdict))
+        facts = {"inspection": verdict.id, "part_id": verdict.label, "verdict": verdict.outcome}
+        causes = [reason.cause.name.lower() for reason in verdict.reasons]
+        told = facts | {"causes": causes, "latency_ms": verdict.latency_ms}
+        logger.info("%s", as_line(verdict), extra={"facts": told})
 
     settings = load_settings(config)
+    start_logging(as_json=settings.log_format == "json")
     with (
         tracing(trace) as traced,
         open_cell(settings, config.parent, note, traced, record) as pipeline,

@@ -1,13 +1,12 @@
 """Starting a camera's process, and noticing when it dies or hangs."""
 
 import importlib.util
-import multiprocessing
-import os
-import signal
 import threading
 import time
+from functools import partial
 from multiprocessing.connection import Connection
 
+from adapters.children import start_child
 from adapters.extras import missing_extra
 from adapters.sources.genicam.messages import CameraError, Opened, Order, Purpose, Report
 from adapters.sources.settings import GenICamSettings
@@ -30,13 +29,7 @@ class CameraProcess:
     """One attempt to run a camera. After a `CameraError`, close it and start another."""
 
     def __init__(self, settings: GenICamSettings, purpose: Purpose = Purpose.NAMED) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(
-            target=_main, args=(settings, theirs, purpose), name="camera", daemon=True
-        )
-        self._process.start()
-        theirs.close()
+        self._process, self._pipe = start_child("camera", partial(_main, settings, purpose))
         self._heard_at, self._patience_s = time.monotonic(), _OPENS_WITHIN_S
 
     def order(self, order: Order) -> None:
@@ -79,11 +72,7 @@ class CameraProcess:
         return CameraError(f"its driver's process ended with status {self._process.exitcode}")
 
 
-def _main(settings: GenICamSettings, agent: Connection, purpose: Purpose) -> None:
-    # A signal to the whole group must leave the agent time to finish its parts.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    os.dup2(2, 1)  # what a producer prints must not land in a command's JSON
+def _main(settings: GenICamSettings, purpose: Purpose, agent: Connection) -> None:
     from adapters.sources.genicam.worker import serve
 
     serve(settings, agent, purpose)

@@ -1,0 +1,70 @@
+"""Starting a cell's station."""
+
+import logging
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from adapters.cli.criteria import Criteria
+from adapters.cli.logs import start_logging
+from adapters.cli.settings import CellSettings
+from adapters.recording.setup import Setup
+from adapters.web.messages import Brief, ViewBrief
+from adapters.web.process import WebProcess, address_of, listen
+from adapters.web.publisher import Publisher
+from agent.rules.check import Setting
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def open_station(
+    settings: CellSettings,
+    folder: Path,
+    recipes: Sequence[Criteria],
+    setup: Setup,
+    others: dict[str, Callable[[], bool]],
+    demo_password: str | None,
+) -> Iterator[Publisher]:
+    """Take the address. The web process starts with the line."""
+    settings.web.tls(folder)
+    numbered = {one.judge.recipe.number: one.judge for one in recipes}
+    brief = Brief(
+        *(settings.web, folder, folder / settings.data_dir, settings.name, settings.mode),
+        {number: judge.recipe.name for number, judge in numbered.items()},
+        {
+            (number, view): _view_brief(setting)
+            for number, judge in numbered.items()
+            for view, setting in judge.settings.items()
+        },
+        demo_password,
+    )
+    with listen(settings.web) as listener:
+        logger.info("the station is at %s", address_of(listener, settings.web))
+        serve = partial(_serve, setup, settings.log_format == "json")
+        yield Publisher(brief, partial(WebProcess, serve, listener), others)
+
+
+def _view_brief(setting: Setting) -> ViewBrief:
+    polygons = {
+        key: {name: area.polygon for name, area in areas.items() if area.polygon}
+        for key, areas in (("zones", setting.view.zones), ("ignore", setting.view.ignore))
+    }
+    return ViewBrief(setting.layout, setting.pixel_mm, tuple(setting.card.classes), polygons)
+
+
+def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connection) -> None:
+    import asyncio
+
+    from adapters.cli.workshop import CellWorkshop
+    from adapters.web.server import serve
+
+    start_logging(as_json=json_logs)
+    try:
+        brief: Brief = line.recv()
+    except EOFError:
+        return
+    asyncio.run(serve(listener, line, brief, CellWorkshop(setup, brief.data_dir)))

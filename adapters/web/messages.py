@@ -1,0 +1,66 @@
+"""What the line and the web process tell each other. The web process asks, and the line answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from adapters.web.settings import WebSettings
+from agent.entries import Decision
+from agent.scenes import Scene
+from agent.verdicts import Mode
+from agent.views.layout import Layout
+from detector.arrays import Pixels
+
+State: TypeAlias = dict[str, Any]
+"""The line at one moment, as the API gives it."""
+
+
+@dataclass(frozen=True)
+class ViewBrief:
+    """One view of a recipe that is in force."""
+
+    layout: Layout
+    pixel_mm: float | None
+    classes: tuple[str, ...]
+    polygons: dict[str, dict[str, Any]]
+    """Those of its `zones` and of its `ignore` that are no masks, by name."""
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the web process is told at its start."""
+
+    settings: WebSettings
+    folder: Path
+    data_dir: Path
+    cell: str
+    mode: Mode
+    recipes: dict[int, str]
+    views: dict[tuple[int, str], ViewBrief]
+    """By the recipe's number and the view's name."""
+    demo_password: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """A frame with what was found in it."""
+
+    number: int
+    part_id: str
+    recipe: int
+    view: str
+    pixels: Pixels
+    inverted: bool
+    """Whether `pixels` are the negative of what came."""
+    scene: Scene | None = None
+
+
+@dataclass(frozen=True)
+class Look:
+    """Asks for the frame on show, or for the latest of one view."""
+
+    view: tuple[int, str] | None = None
+
+
+Question: TypeAlias = Look | Decision | None
+"""None asks for the state, if there is a new one."""

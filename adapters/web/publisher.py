@@ -1,0 +1,123 @@
+"""The line's side of the station. It takes notes, and answers the web process from a thread."""
+
+import contextlib
+import itertools
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from multiprocessing.connection import Connection
+
+from adapters.web.messages import Brief, Look, Preview, Question, State
+from adapters.web.process import WebProcess, send
+from adapters.web.tally import Tally
+from agent.conditioning import Radiograph
+from agent.entries import Decision, Entry
+from agent.health import Health
+from agent.verdicts import Verdict
+from agent.witnesses import Fact, Inspected, Pairing, Sighting
+
+logger = logging.getLogger(__name__)
+
+_MOST_WAITING, _HUNG_S, _PAUSES_S = 32, 60, (0.2, 1, 5)
+
+
+class Publisher:
+    """A `Witness` that is never an obstacle: the line runs on without its station."""
+
+    obstacle, has_room = None, True
+
+    def __init__(
+        self, brief: Brief, start: Callable[[], WebProcess], others: dict[str, Callable[[], bool]]
+    ) -> None:
+        """`others` say whether further things work, which the pipeline knows nothing of."""
+        self._brief, self._start, self._others = brief, start, others
+        self._tally = Tally(brief.settings.alarm_run, time.monotonic())
+        self._state: State | None = None
+        self._numbers, self._waiting = itertools.count(1), dict[tuple[str, str, int], Preview]()
+        self._shown: Preview | None = None
+        self._shown_of, self._latest = "", dict[str, Preview]()
+        self._process: WebProcess | None = None
+        self._heard_at, self._closed = time.monotonic(), threading.Event()
+
+    def note(self, fact: Fact) -> None:
+        match fact:
+            case Sighting(arrival=Radiograph() as frame, pairing=Pairing() as pairing):
+                if len(self._waiting) < _MOST_WAITING:
+                    self._waiting[pairing.inspection, pairing.view, frame.address.index] = Preview(
+                        next(self._numbers),
+                        *(frame.address.part_id, pairing.recipe, pairing.view),
+                        *(frame.pixels, frame.inverted),
+                    )
+            case Inspected(inspection, result):
+                if preview := self._waiting.pop((inspection, result.view, result.index), None):
+                    self._show(replace(preview, scene=result.scene), inspection, fact)
+            case Verdict():
+                self._tally.add(fact, time.monotonic())
+                self._forget(fact)
+            case Health():
+                self._publish(fact)
+
+    def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
+        for pause_s in itertools.chain(_PAUSES_S, itertools.repeat(_PAUSES_S[-1])):
+            self._heard_at, status = time.monotonic(), None
+            with contextlib.suppress(EOFError, OSError):
+                self._process = process = self._start()
+                try:
+                    self._answer(process.pipe, log)
+                finally:
+                    status = process.close()
+            if not self._closed.is_set():
+                logger.error("the station ended with status %s, and is started again", status)
+            if self._closed.wait(pause_s):
+                return
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._process:
+            self._process.kill()
+
+    def _show(self, preview: Preview, inspection: str, fact: Inspected) -> None:
+        """Of a part's still views, one that shows something stays on the screen."""
+        self._latest[preview.view] = preview
+        is_plain = not (fact.result.footing or fact.result.reasons or _shows_something(preview))
+        if not (is_plain and inspection == self._shown_of and _shows_something(self._shown)):
+            self._shown, self._shown_of = preview, inspection
+
+    def _forget(self, verdict: Verdict) -> None:
+        if not verdict.section:
+            self._waiting = {key: v for key, v in self._waiting.items() if key[0] != verdict.id}
+        if verdict.inspection != self._shown_of and not any(one.shape for one in verdict.frames):
+            self._shown = None  # another part's picture must not stand beside this fault
+
+    def _publish(self, health: Health) -> None:
+        up = health.up | {name: works() for name, works in self._others.items()}
+        picture = {"picture": self._shown and self._shown.number}
+        self._state = self._tally.state(replace(health, up=up), time.monotonic()) | picture
+        if self._process and time.monotonic() > self._heard_at + _HUNG_S:
+            self._process.kill()
+
+    def _answer(self, pipe: Connection, log: Callable[[Sequence[Entry]], bool]) -> None:
+        if not self._closed.is_set():
+            pipe.send(self._brief)
+        told = None
+        while not self._closed.is_set():
+            question: Question = pipe.recv()
+            self._heard_at = time.monotonic()
+            match question:
+                case Decision():
+                    send(pipe, log([question]))
+                case Look(None):
+                    send(pipe, self._shown)
+                case Look((recipe, view)):
+                    latest = self._latest.get(view)
+                    send(pipe, latest if latest and latest.recipe == recipe else None)
+                case _:
+                    state = self._state
+                    send(pipe, None if state is told else state)
+                    told = state
+
+
+def _shows_something(preview: Preview | None) -> bool:
+    return bool(preview and preview.scene and len(preview.scene.indications))

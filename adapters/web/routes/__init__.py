@@ -1,0 +1,1 @@
+"""The routes, by view. docs/api.md describes each."""
