@@ -47,12 +47,13 @@ def run_job(job: "Job", device: Device, out: Path, *, as_json: bool) -> None:
     """Train, and write the model and its curves."""
     from detector.evaluation.plots import training_curves
     from detector.training.loop import train
+    from detector.training.narrowing import narrowed
 
     classes = ", ".join(job.material.examples.classes)
     logger.info("training %s on %s: %s", job.architecture, job.material.description, classes)
     checkpoint, curves = (out.with_name(out.name + end) for end in (".checkpoint", ".curves.png"))
     model, history = train(job, device, checkpoint)
-    model.save(out)
+    narrowed(model, job.material, job.seed).save(out)
     checkpoint.unlink(missing_ok=True)
     curves.write_bytes(training_curves(history.losses, history.validation, job.material.epoch))
 

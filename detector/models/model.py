@@ -5,9 +5,9 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from detector.errors import InputError
 from detector.models.card import Card
@@ -15,6 +15,8 @@ from detector.schema import explain
 
 _BUNDLED = Path(__file__).with_name("bundled")
 _MEMBERS = ("card.json", "body.onnx", "front.onnx", "weights.safetensors", "split.json")
+_RANGES_MEMBER = "ranges.json"
+RANGES = TypeAdapter(dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]])
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Model:
     weights: bytes = b""
     split_json: bytes = b"[]"
     """Which images it was trained on and which were held out: see `detector.data.splits`."""
+    ranges_json: bytes = b""
+    """Only in a model that was found to keep its accuracy in INT8: see `detector.runtime.int8`."""
 
     @classmethod
     def load(cls, name_or_path: str, folder: Path = Path()) -> Self:
@@ -44,6 +48,8 @@ class Model:
         try:
             with zipfile.ZipFile(path) as archive:
                 card, *network = map(archive.read, _MEMBERS)
+                if _RANGES_MEMBER in archive.namelist():
+                    network.append(archive.read(_RANGES_MEMBER))
             return cls(path.stem, Card.model_validate_json(card), *network)
         except ValidationError as error:
             raise InputError(f"{path}: card.json: {explain(error)}") from error
@@ -56,12 +62,14 @@ class Model:
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
             for member, content in zip(_MEMBERS, self._contents(), strict=True):
                 archive.writestr(member, content)
+            if self.ranges_json:
+                archive.writestr(_RANGES_MEMBER, self.ranges_json)
         partial.replace(path)
 
     @property
     def sha256(self) -> str:
         """A digest of the card and the network, whatever the file is called."""
-        return hashlib.sha256(b"".join(self._contents())).hexdigest()
+        return hashlib.sha256(b"".join([*self._contents(), self.ranges_json])).hexdigest()
 
     def _contents(self) -> tuple[bytes, ...]:
         card = self.card.model_dump_json(indent=2).encode()

@@ -1,4 +1,4 @@
 """Running a model: one engine interface, its two engines, and the `Detector` that drives either.
 
-Only `cuda` imports torch and only `cpu` imports OpenVINO; `select` loads the one that is needed.
+`cuda` needs torch and `cpu` needs OpenVINO; `select` loads only the one that is wanted.
 """

@@ -2,25 +2,23 @@
 
 import concurrent.futures
 import functools
-import sys
 from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
 
 from detector.arrays import FloatArray, Shape
 from detector.errors import InputError
-from detector.models.model import Model
+from detector.models.model import RANGES, Model
+from detector.runtime import int8
 from detector.runtime.engine import BlockingEngine
 from detector.runtime.lanes import CORES, LANES, on_a_lane
-
-# Importing OpenVINO sends a usage event. With its telemetry package hidden it uses a silent stub.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino  # noqa: E402
+from detector.runtime.quiet_openvino import FLOAT32, PRECISION, openvino
 
 # Pinned threads would stall behind the source and the writer, which share their cores.
 _HINTS = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-_PRECISION = "INFERENCE_PRECISION_HINT"
 _SHAPES_KEPT = 6
 _LANE_PIXELS = 1536**2  # beyond it, each lane's own memory and the longer wait are not worth it
 
@@ -35,7 +33,7 @@ class OpenVinoEngine(BlockingEngine):
     name = "openvino"
 
     def __init__(self, model: Model) -> None:
-        super().__init__()
+        super().__init__(np.uint16 if model.card.architecture else np.float32)
         self._core = core = openvino.Core()
         try:
             self._graphs = [core.read_model(g) for g in (model.front_onnx, model.body_onnx) if g]
@@ -44,10 +42,13 @@ class OpenVinoEngine(BlockingEngine):
             raise InputError(f'model "{model.name}": OpenVINO cannot run it: {detail}') from error
         # bfloat16 silently spoils sampling coordinates, and any raw counts in a single graph.
         samples = any(node.get_type_name() == "GridSample" for node in self._graphs[-1].get_ops())
-        fastest = core.get_property("CPU", _PRECISION).get_type_name()
+        fastest = core.get_property("CPU", PRECISION).get_type_name()
         self.precision: str = fastest if model.front_onnx and not samples else "f32"
+        if model.ranges_json and int8.sums_exactly():
+            self._graphs, self.precision = [_narrowed(model, *self._graphs)], "int8"
         self.hardware: str = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self._channels: int = self._graphs[0].input().partial_shape[1].get_length()
+        self._gives_map = model.card.layout.endswith("heatmap")
         self._requests = functools.lru_cache(_SHAPES_KEPT * (LANES + 1))(self._compile)
         self._pending: dict[int, list[Future[FloatArray]]] = {}
 
@@ -68,23 +69,34 @@ class OpenVinoEngine(BlockingEngine):
 
     def _compile(self, shape: Shape, lane: int | None) -> list[Any]:
         """Compile for one shape, which runs a quarter faster than a graph that takes any."""
-        first, *rest = (graph.clone() for graph in self._graphs)
-        first.reshape([1, self._channels, *shape])
-        graphs = [(first, "f32")]
-        for body in rest:
-            body.reshape(first.output().partial_shape)
-            # Both compute with channels last, so handing over that way saves two copies.
-            giver, taker = map(openvino.preprocess.PrePostProcessor, (first, body))
-            for port in (giver.output(), taker.input()):
-                port.model().set_layout(openvino.Layout("NCHW"))
-                port.tensor().set_layout(openvino.Layout("NHWC"))
-            graphs = [(giver.build(), "f32"), (taker.build(), self.precision)]
+        graphs = [graph.clone() for graph in self._graphs]
+        graphs[0].reshape([1, self._channels, *shape])
+        for body in graphs[1:]:
+            body.reshape(graphs[0].output().partial_shape)
+        steps = list(map(openvino.preprocess.PrePostProcessor, graphs))
+        steps[0].input().tensor().set_element_type(openvino.Type(self._dtype))
+        # They compute with channels last, so handing over that way saves copies.
+        ports = [steps[0].output(), steps[1].input()] if steps[1:] else []
+        for port in ports + [steps[-1].output()] * self._gives_map:
+            port.model().set_layout(openvino.Layout("NCHW"))
+            port.tensor().set_layout(openvino.Layout("NHWC"))
         hints = _HINTS | ({} if lane is None else {"INFERENCE_NUM_THREADS": CORES // LANES})
-        compiled = (self._core.compile_model(g, "CPU", hints | {_PRECISION: p}) for g, p in graphs)
-        return [graph.create_infer_request() for graph in compiled]
+        return [
+            self._core.compile_model(step.build(), "CPU", hints | precision).create_infer_request()
+            for step, precision in zip(steps, [FLOAT32, {PRECISION: self.precision}], strict=False)
+        ]
 
-    def _run(self, window: FloatArray, lane: int | None = None) -> FloatArray:
+    def _run(self, window: NDArray[Any], lane: int | None = None) -> FloatArray:
         values = window if self._channels == 1 else window.repeat(self._channels, axis=1)
         for request in self._requests(window.shape[2:], lane):
             values = request.infer(values, share_inputs=True, share_outputs=True)[0]
-        return np.array(values[0], np.float32)
+        output = np.array(values[0], np.float32)
+        return output.transpose(2, 0, 1) if self._gives_map else output
+
+
+def _narrowed(model: Model, front: Any, body: Any) -> Any:
+    """What is not rounded stays in float32, so here both parts can be one graph."""
+    try:
+        return int8.joined(front, int8.narrow(body, RANGES.validate_json(model.ranges_json)))
+    except (ValidationError, KeyError) as error:
+        raise InputError(f'model "{model.name}": its ranges.json does not fit it') from error

@@ -38,13 +38,13 @@ class Engine(Protocol):
 class BlockingEngine(ABC):
     """An engine that computes in the caller's thread, one window at a time."""
 
-    def __init__(self) -> None:
-        self._buffers = [np.empty((0, 0, 0), np.float32)] * SLOTS
+    def __init__(self, dtype: type[np.uint16 | np.float32] = np.float32) -> None:
+        self._dtype, self._buffers = dtype, [np.empty((0, 0, 0), dtype)] * SLOTS
         self._counts = [0] * SLOTS
 
-    def buffer(self, slot: int, size: Size) -> FloatArray:
+    def buffer(self, slot: int, size: Size) -> NDArray[Any]:
         if self._buffers[slot].shape != size:
-            self._buffers[slot] = np.empty(size, np.float32)
+            self._buffers[slot] = np.empty(size, self._dtype)
         return self._buffers[slot]
 
     def launch(self, slot: int, count: int) -> None:
@@ -55,7 +55,7 @@ class BlockingEngine(ABC):
         return [self._run(one[None, None]) for one in self._buffers[slot][: self._counts[slot]]]
 
     @abstractmethod
-    def _run(self, window: FloatArray) -> FloatArray:
+    def _run(self, window: NDArray[Any]) -> FloatArray:
         """Return the output for a batch of one, without the batch's axis."""
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from detector.labels import Example
 from detector.runtime.detector import Detector
-from detector.training.calibration import compare
+from detector.training.calibration import compare, fair_choice
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ _LEAST_VOTES = 3
 def find_aliases(detector: Detector, examples: Sequence[Example]) -> dict[str, str]:
     """Give each class of a bundled model the label that its indications most often lie on."""
     votes: dict[str, Counter[str]] = defaultdict(Counter)
-    for frame in compare(detector, examples, _SAMPLE_PIXELS):
+    for frame in compare(detector, fair_choice(examples, _SAMPLE_PIXELS)):
         for name, number in zip(frame.found.names.tolist(), frame.by_centre(), strict=True):
             if number >= 0:
                 votes[name][frame.flaws[number].name] += 1

@@ -1,6 +1,6 @@
 """Trying a network on whole images: its held-out accuracy, its thresholds, and what it resolves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from detector.runtime.detector import Detector
 from detector.runtime.engine import Engine
 from detector.training.material import Material
 
+FEW_PIXELS = 5_000_000
+
+_FLAWNET_PIXELS, _YOLO_PIXELS = 130_000_000, 15_000_000
 _SURE_PRECISION = 0.98
 _SOUND_PASSED, _SOUND_NOT_REJECTED = 98.7, 99.7  # percent
 _FLAWS_KEPT = 0.85
@@ -20,21 +23,30 @@ _HIGHEST_REVIEW, _HIGHEST_REVIEW_SEEN, _HIGHEST_REJECT = 0.7, 0.3, 0.8
 _SMALLEST = 1  # percent of the flaws that are found lie under the size that is vouched for
 
 
-def compare(detector: Detector, examples: Sequence[Example], pixels: float) -> list[Comparison]:
-    """Inspect a fair choice of the examples, until they hold about `pixels`."""
-    frames = []
+def fair_choice(examples: Sequence[Example], pixels: float) -> Iterator[Example]:
+    """Pick examples at random, until they hold about `pixels`."""
     for number in np.random.default_rng(0).permutation(len(examples)).tolist():
-        example = examples[number]
-        frames.append(Comparison(detector.detect(example.pixels).indications, example.flaws))
+        yield (example := examples[number])
         if (pixels := pixels - example.pixels.size) <= 0:
-            break
-    return frames
+            return
 
 
-def calibrate(engine: Engine, card: Card, material: Material, pixels: float) -> Card:
+def compare(detector: Detector, examples: Iterable[Example]) -> list[Comparison]:
+    """Inspect the examples."""
+    return [Comparison(detector.detect(one.pixels).indications, one.flaws) for one in examples]
+
+
+def sample_pixels(card: Card, material: Material) -> float:
+    """Say on how much a model is tried. A brief run is not kept waiting longer than it trained."""
+    seen = max(FEW_PIXELS, card.training["images"] * material.side**2 / 20)
+    return min(seen, _FLAWNET_PIXELS if card.layout.endswith("heatmap") else _YOLO_PIXELS)
+
+
+def calibrate(engine: Engine, card: Card, material: Material) -> Card:
     """Complete a card from training images, so that the held-out ones stay untouched."""
-    flawed = compare(Detector(engine, card), material.sample, pixels)
-    sound = compare(Detector(engine, card, outlines=False), material.sound, 3 * pixels)
+    pixels = sample_pixels(card, material)
+    flawed = compare(Detector(engine, card), fair_choice(material.sample, pixels))
+    sound = compare(Detector(engine, card, outlines=False), fair_choice(material.sound, 3 * pixels))
     ranking = Ranking.of(flawed, by_centre=True)
     highest = np.array([frame.found.scores.max(initial=0) for frame in sound], np.float32)
     review, reject = choose_thresholds(ranking, highest, seen=not material.examples.outlined)

@@ -22,7 +22,7 @@ from detector.models.network import Network
 from detector.runtime.detector import Detector
 from detector.runtime.reference import TorchEngine
 from detector.training.batches import Batches
-from detector.training.calibration import calibrate, compare
+from detector.training.calibration import FEW_PIXELS, calibrate, compare, fair_choice
 from detector.training.checkpoint import History, restore_checkpoint, save_checkpoint
 from detector.training.job import Job
 from detector.training.muon import Muon
@@ -33,8 +33,6 @@ logger = logging.getLogger(__name__)
 _WARM_UP = 0.04
 _POINTS = 20  # of the loss curve; the state is saved at each, and at least once a minute
 _POINTS_A_VALIDATION = 5
-_VALIDATION_PIXELS = 5_000_000
-_SAMPLE_PIXELS = {"flawnet": 130_000_000, "yolov5s": 15_000_000, "yolov10n": 15_000_000}
 
 
 def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, History]:
@@ -134,7 +132,7 @@ def _note(job: Job, network: Network, history: History, loss: float, share_befor
     stages = [int(s * _POINTS / _POINTS_A_VALIDATION) for s in (share_before, history.share)]
     if job.material.validation and stages[1] > stages[0]:
         detector = Detector(TorchEngine(network.eval()), job.card, outlines=False)
-        frames = compare(detector, job.material.validation, _VALIDATION_PIXELS)
+        frames = compare(detector, fair_choice(job.material.validation, FEW_PIXELS))
         network.train()
         ranking = Ranking.of(frames, by_centre=True)
         history.validation.append((history.images, ranking.average_precision))
@@ -148,10 +146,7 @@ def _finish(job: Job, network: Network, history: History) -> Model:
         "epochs": round(history.images / job.material.epoch, 1),
         "images": history.images,
     }
-    # A brief run is not kept waiting for longer than it trained.
-    seen = max(_VALIDATION_PIXELS, history.images * job.material.side**2 / 20)
-    pixels = min(seen, _SAMPLE_PIXELS[job.architecture.family])
     card = job.card.model_copy(update={"training": figures})
-    card = calibrate(TorchEngine(network.eval()), card, job.material, pixels)
+    card = calibrate(TorchEngine(network.eval()), card, job.material)
     manifest = MANIFEST.dump_json(list(job.material.manifest))
     return replace(to_model(network, card, "trained"), split_json=manifest)
