@@ -31,7 +31,7 @@ from detector.arrays import Shape
 logger = logging.getLogger(__name__)
 
 _TICK_S = 0.01
-_HEALTH_S = 0.2
+_HEALTH_S = 0.1
 _STOP_STEP_S = 3.0
 _NOTES_S = 15.0
 _LEAST_STALL_S = 1.0

@@ -42,7 +42,7 @@ def draw_indications(
         rings, _ = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         for shift, colour in ((1, _BLACK), (0, _YELLOW)):
             cv2.drawContours(picture, rings, -1, colour, weight, offset=(x1 + shift, y1 + shift))
-        _write(picture, label, (x1, y1 - 4), _YELLOW, weight, written)
+        _write(picture, label, (x1, y1 - 4 * weight), _YELLOW, weight, written)
 
 
 def draw_zones(
@@ -82,6 +82,8 @@ def _write(
     weight: int,
     taken: BoolArray | None = None,
 ) -> None:
+    if not text:
+        return
     size = 0.2 + 0.25 * weight
     (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
     x, y = max(0, min(at[0], picture.shape[1] - width)), max(height, min(at[1], len(picture) - 4))
@@ -89,5 +91,5 @@ def _write(
         if (place := taken[y - height : y + 2, x : x + width]).any():
             return
         place[:] = True
-    for shift, shade in ((1, _BLACK), (0, colour)):
-        cv2.putText(picture, text, (x + shift, y + shift), _FONT, size, shade, 1, cv2.LINE_AA)
+    picture[y - height : y + 2 * weight + 2, max(0, x - 2) : x + width + 2] //= 4
+    cv2.putText(picture, text, (x, y), _FONT, size, colour, 1, cv2.LINE_AA)

@@ -124,9 +124,9 @@ def _replace_polygons(view: Any, key: str, drawn: dict[str, Any]) -> None:
     if taken := masks & drawn.keys():
         raise InputError(f'"{min(taken)}" is the name of a mask; choose another')
     if drawn and key not in view:
-        view[key] = {}
+        view[key] = tomlkit.inline_table()  # a heading would be wrong among dotted keys
     for name, corners in drawn.items():
         if before.get(name) not in (corners, {"polygon": corners}):
-            view[key][name] = [[int(n) if n.is_integer() else n for n in xy] for xy in corners]
+            view[key][name] = [[n if n % 1 else int(n) for n in xy] for xy in corners]
     for name in before.keys() - masks - drawn.keys():
         del view[key][name]

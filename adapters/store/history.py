@@ -19,7 +19,7 @@ from detector.errors import InputError
 from detector.schema import Schema
 
 _MOST_SERIALS, _MOST_BARS, _MOST_CAUSES, _MAP_CELLS = 100_000, 60, 12, 48
-_STEPS_S = *(60 * n for n in (1, 5, 15, 60, 240, 480)), *(86_400 * n for n in (1, 7, 28, 364))
+_STEPS_S = 10, *(60 * n for n in (1, 5, 15, 60, 240, 480)), *(86_400 * n for n in (1, 7, 28, 364))
 _ROWID = column("rowid", Integer)
 
 

@@ -12,7 +12,7 @@ from adapters.web.messages import Look, Preview, Question, State
 from adapters.web.process import receive
 from agent.entries import Decision
 
-_ASK_S, _SILENT_S = 0.05, 1.5
+_ASK_S, _SILENT_S = 0.04, 1.5
 
 
 class Line:

@@ -37,6 +37,8 @@ class Publisher:
         self._state: State | None = None
         self._numbers, self._waiting = itertools.count(1), dict[tuple[str, str, int], Preview]()
         self._shown: Preview | None = None
+        self._published: Preview | None = None
+        """What was on show at the latest state, so that it never runs ahead of the verdicts."""
         self._shown_of, self._latest = "", dict[str, Preview]()
         self._process: WebProcess | None = None
         self._heard_at, self._closed = time.monotonic(), threading.Event()
@@ -93,6 +95,7 @@ class Publisher:
 
     def _publish(self, health: Health) -> None:
         up = health.up | {name: works() for name, works in self._others.items()}
+        self._published = self._shown
         picture = {"picture": self._shown and self._shown.number}
         self._state = self._tally.state(replace(health, up=up), time.monotonic()) | picture
         if self._process and time.monotonic() > self._heard_at + _HUNG_S:
@@ -109,7 +112,7 @@ class Publisher:
                 case Decision():
                     send(pipe, log([question]))
                 case Look(None):
-                    send(pipe, self._shown)
+                    send(pipe, self._published)
                 case Look((recipe, view)):
                     latest = self._latest.get(view)
                     send(pipe, latest if latest and latest.recipe == recipe else None)

@@ -1,8 +1,7 @@
 """The live picture. It is drawn once for all viewers, and only while somebody looks."""
 
 import asyncio
-import math
-import time
+from typing import cast
 
 import cv2
 import numpy as np
@@ -11,9 +10,10 @@ from adapters.web.line import Line
 from adapters.web.messages import Brief, Preview
 from agent.scenes import Pose
 from agent.views.layout import Layout
+from detector.arrays import Pixels
 from detector.overlay import Picture, draw_indications, draw_zones, to_picture
 
-_SIDE_PX, _WEIGHT, _MOST_DRAWN, _REDRAW_S = 1024, 2, 200, 0.09
+_SIDE_PX, _WEIGHT, _MOST_DRAWN = 1024, 2, 200
 _NOTHING: Picture = np.zeros((_SIDE_PX, _SIDE_PX, 3), np.uint8)
 
 
@@ -22,7 +22,7 @@ class Screen:
 
     def __init__(self, line: Line, brief: Brief) -> None:
         self._line, self._views, self._lock = line, brief.views, asyncio.Lock()
-        self._picture, self._number, self._drawn_at = _NOTHING, 0, -math.inf
+        self._picture, self._number = _NOTHING, 0
         self._jpeg: bytes | None = None
 
     async def picture(self) -> Picture:
@@ -30,13 +30,11 @@ class Screen:
         async with self._lock:
             number = (self._line.state or {}).get("picture") or 0
             if number != self._number:
-                await asyncio.sleep(self._drawn_at + _REDRAW_S - time.monotonic())
                 picture = _NOTHING
                 if number and (preview := await self._line.look()):
                     layout = self._views[preview.recipe, preview.view].layout
                     picture = await asyncio.to_thread(draw, preview, layout)
-                self._picture, self._jpeg = picture, None
-                self._number, self._drawn_at = number, time.monotonic()
+                self._picture, self._jpeg, self._number = picture, None, number
             return self._picture
 
     async def jpeg(self) -> bytes:
@@ -54,8 +52,7 @@ def draw(preview: Preview, layout: Layout) -> Picture:
     scale = _SIDE_PX / max(preview.pixels.shape)
     height, width = (max(16, round(side * scale / 2) * 2) for side in preview.pixels.shape)
     how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    small = cv2.resize(preview.pixels, (width, height), interpolation=how)
-    small = small.astype(preview.pixels.dtype, copy=False)
+    small = cast("Pixels", cv2.resize(preview.pixels, (width, height), interpolation=how))
     picture, scene = to_picture(~small if preview.inverted else small), preview.scene
     stretch = np.divide((width, height), preview.pixels.shape[::-1], dtype=np.float32)
     if layout.shape == preview.pixels.shape:

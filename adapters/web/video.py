@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import warnings
 from fractions import Fraction
 
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCSessionDescription
@@ -11,6 +12,8 @@ from adapters.web.screen import Screen
 from detector.overlay import Picture
 
 _LOOK_S, _REPEAT_S, _SHARPENING, _CLOCK_HZ = 0.05, 0.5, 2, 90_000
+
+warnings.filterwarnings("ignore", "The libvpx encoder did not use")  # one of aiortc's own options
 
 
 class Call:

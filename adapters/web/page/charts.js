@@ -9,12 +9,12 @@ const nothing = (text) => h(".empty.grow", {}, text);
 /** Parts as bars, with their scale on the left, and yield as a line, with its own on the right. */
 export function yieldChart({ periods, step_s: step }) {
   if (!periods.length) return [h("h3", {}, "Yield"), nothing("No part matches.")];
-  const [width, height, left, right, top, bottom] = [720, 270, 62, 668, 12, 242];
+  const [width, height, left, right, top, bottom] = [720, 270, 54, 664, 12, 242];
   const most = Math.max(...periods.map(total));
   const unit = 10 ** Math.floor(Math.log10(most) - 0.3);
   const [ceiling, pitch] = [4 * Math.ceil(Math.ceil(most / 4 / unit) * unit), (right - left) / Math.max(periods.length, 8)];
   const [x, y] = [(place) => left + pitch * (place + 0.5), (share) => bottom - share * (bottom - top)];
-  const when = (at) => (step >= 86400 ? day(at) : `${step >= 3600 ? day(at) : ""} ${clock(at).slice(0, 5)}`);
+  const when = (at) => (step >= 86400 ? day(at) : `${step >= 3600 ? day(at) : ""} ${clock(at).slice(0, step < 60 ? 8 : 5)}`);
   const bars = periods.map((period, place) => {
     let below = 0;
     const told = `${when(period.from)}: ${VERDICTS.map((one) => `${period[one]} ${one}`).join(", ")}`;
@@ -24,14 +24,14 @@ export function yieldChart({ periods, step_s: step }) {
     })));
   });
   const points = periods.flatMap((one, place) => (total(one) ? `${x(place)} ${y(one.accept / total(one))}` : []));
-  const every = Math.ceil(130 / pitch);
+  const every = Math.ceil(140 / pitch);
   const sums = Object.fromEntries(VERDICTS.map((one) => [one, periods.reduce((sum, period) => sum + period[one], 0)]));
   return [
     h("h3", {}, `Yield: ${percent(sums.accept / total(sums))} of ${count(total(sums))} parts`),
     svg("svg", { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Parts and yield over time" },
       [0, 0.25, 0.5, 0.75, 1].map((share) => [
         svg("path", { class: "grid", d: `M${left} ${y(share)}H${right}` }),
-        svg("text", { x: left - 8, y: y(share) + 5, "text-anchor": "end" }, count(share * ceiling)),
+        svg("text", { x: left - 8, y: y(share) + 5, "text-anchor": "end" }, (share * ceiling).toLocaleString([], { notation: "compact" })),
         svg("text", { x: right + 8, y: y(share) + 5 }, `${100 * share}%`),
       ]),
       bars,

@@ -7,12 +7,8 @@ import { amount, badge, moment, partName, spaced, title } from "./words.js";
 
 const DISPOSITIONS = [["accept", "Accept", "A"], ["reject", "Reject", "R"], ["reinspect", "Inspect again", "G"]];
 
-function reasonCard(row) {
-  const limit = row.measured != null && row.allowed && `measured ${amount(row.measured)}, limit ${amount(row.allowed)} ${row.unit}`;
-  return h(`.card.reason.${row.outcome}`, {},
-    h("span.hint", {}, [row.rule ? `Rule: ${row.rule}` : title(row.cause), row.clause, limit].filter(Boolean).join(" · ")),
-    row.message);
-}
+const reasonCard = (row) => h(`.card.reason.${row.outcome}`, {},
+  h("h3", {}, row.rule ? `Rule: ${row.rule}` : title(row.cause)), row.message);
 
 const decisionCard = (row) => h(".card.decision", {},
   h("span.hint", {}, `${moment(row.at)} · ${row.author}`), h("strong", {}, title(row.disposition)), row.comment);
@@ -57,7 +53,7 @@ function decisionForm(signal, part, path, marks, onDecided) {
     record.click();
   };
   return h(".panel.stack", { style: { flexShrink: 0 } },
-    h("h3", {}, "Your decision goes on record. It does not move the gate."),
+    h("h3", {}, "Your decision, for the record. It moves no gate."),
     h(".row.even", {}, choices), comment, problem, record);
 }
 
@@ -92,8 +88,9 @@ export async function partPage(signal, id, onDecided = () => dispatchEvent(new E
       await show(target.picture);
       const [x1, y1, x2, y2] = target.box;
       const margin = Math.max(60, (x2 - x1) / 2, (y2 - y1) / 2);
-      viewer.frame([x1 - margin, y1 - margin, x2 + margin, y2 + margin]);
-      viewer.autoContrast();
+      const around = (by) => [x1 - by, y1 - by, x2 + by, y2 + by];
+      viewer.frame(around(margin));
+      viewer.autoContrast(around(margin / 2));
     }
     viewer.draw();
   });
@@ -108,10 +105,11 @@ export async function partPage(signal, id, onDecided = () => dispatchEvent(new E
 
   const withdrawn = part.verdict === "fault" && !part.reasons.length && { outcome: "fault", cause: "withdrawn", message: part.reason };
   return h(".part-page", {}, viewer.element, h(".stack", {},
-    h(".panel.stack.scroll.grow", {},
+    h(".panel.stack.grow", {},
       h("div", {}, h("h2", {}, partName(part)), h(".row", {}, badge(part.verdict), h("span.hint", {}, moment(part.decided_at)))),
-      (withdrawn ? [withdrawn] : part.reasons).map(reasonCard),
-      part.decisions.length > 0 && [h("h3", {}, "Decisions"), part.decisions.map(decisionCard)],
-      chooser, marks.element, facts(part, path)),
+      h(".stack.scroll", {},
+        (withdrawn ? [withdrawn] : part.reasons).map(reasonCard),
+        part.decisions.length > 0 && [h("h3", {}, "Decisions"), part.decisions.map(decisionCard)],
+        chooser, marks.element, facts(part, path))),
     decisionForm(signal, part, path, marks, onDecided)));
 }

@@ -18,7 +18,7 @@ export class Radiograph {
     const step = Math.max(1, Math.round(Math.sqrt((x2 - x1) * (y2 - y1)) / 300));
     const sample = [];
     for (let y = y1; y < y2; y += step) for (let x = x1; x < x2; x += step) sample.push(this.at(x, y));
-    const sorted = Uint16Array.from(sample).sort();
+    const sorted = Uint16Array.from(sample.filter((count) => count != null)).sort();
     const few = Math.floor(sorted.length / 2000);
     return sorted.length ? [sorted[few], sorted.at(-1 - few)] : [0, this.top];
   }

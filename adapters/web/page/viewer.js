@@ -126,9 +126,10 @@ export class Viewer {
     this.draw();
   }
 
-  /** Spread the counts that are in sight over the screen's range. */
-  autoContrast() {
-    if (this.picture) this.setContrast(...this.picture.spread(...this.toPicture([0, 0]), ...this.toPicture(this.size)));
+  /** Spread the counts of a box, or of all that is in sight, over the screen's range. */
+  autoContrast(box) {
+    if (!this.picture) return;
+    this.setContrast(...this.picture.spread(...(box ?? [...this.toPicture([0, 0]), ...this.toPicture(this.size)])));
   }
 
   contrastBy(dx, dy) {
