@@ -89,6 +89,10 @@ class Permits:
                 self._standings[verdict.fingerprint] = checked
         if outcome is not Outcome.ACCEPT:
             return verdict
+        masters = {one.known_bad for one in self._standings.values() if isinstance(one, Approved)}
+        if not verdict.section and verdict.part_id in masters:
+            misplaced = Reason(Cause.WRONG_RECIPE, "it is the known-bad part of another recipe")
+            return replace(verdict, reasons=(misplaced,))
         reason = ASSISTED if self.mode is Mode.ASSISTED else self.refusal(verdict.fingerprint)
         return replace(verdict, reasons=(reason,)) if reason else verdict
 

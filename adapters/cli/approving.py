@@ -52,10 +52,12 @@ def give_approval(
 
 
 def _require_check(data_dir: Path, cell: str, approval: Approval) -> None:
-    check = None
+    check = failure = None
     if default_path(data_dir).exists():
         with read_log(data_dir) as engine:
-            check = SqlRegister(engine, cell).last_check(approval.fingerprint, approval.known_bad)
+            register = SqlRegister(engine, cell)
+            check = register.last_check(approval.fingerprint, approval.known_bad)
+            failure = check and register.failure_after(check)
     if not check:
         raise InputError(
             f"--known-bad: this set-up has not judged {approval.known_bad!r} through the cell's "
@@ -64,4 +66,9 @@ def _require_check(data_dir: Path, cell: str, approval: Approval) -> None:
     if check.decision != Outcome.REJECT:
         raise InputError(
             f'--known-bad: {approval.known_bad!r} last got "{check.decision}", and no reject'
+        )
+    if failure:
+        raise InputError(
+            f"--known-bad: the check with {failure.part_id!r} has failed since "
+            f"{approval.known_bad!r} was rejected; send that part again"
         )

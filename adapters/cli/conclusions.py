@@ -62,9 +62,9 @@ def _write(path: Path, page: str) -> None:
 def _rate(key: str, told: dict[str, Any]) -> str:
     low, high = told["interval"]
     name = key.replace("_", " ").capitalize()
-    return (
-        f"{name}: {told['count']} of {told['parts']}, in a 95% interval of {low:.1%} to {high:.1%}"
-    )
+    limit = f"; the limit is {told['limit']:.1%}" if "limit" in told else ""
+    counted = f"{name}: {told['count']} of {told['parts']}"
+    return f"{counted}, in a 95% interval of {low:.1%} to {high:.1%}{limit}"
 
 
 def _curve(name: str, told: dict[str, Any]) -> str:

@@ -14,7 +14,13 @@ from adapters.cli.printing import file_name, printable
 from adapters.reports.sheet import write_sheet
 from adapters.store.audit import Audit
 from adapters.store.database import describe, read_log
-from adapters.store.queries import Search, dossier, kept_pictures, last_good_check
+from adapters.store.queries import (
+    Search,
+    dossier,
+    kept_pictures,
+    last_failed_check,
+    last_good_check,
+)
 from adapters.store.rows import Row
 from adapters.store.schema import verdicts
 from adapters.store.shelf import pixels_of, read_evidence
@@ -46,14 +52,25 @@ class Ledger:
         lines = (printable(line) for one in found for line in self._details(one))
         print(_json({"part_id": serial, "inspections": found}) if as_json else "\n".join(lines))
 
-    def list_since_check(self, *, as_json: bool) -> None:
-        """Print the parts since the last good check, or all if there has been none."""
-        check = last_good_check(self._connection)
-        rows = Search(since=check["decided_at"] if check else None).rows(self._connection)
+    def list_since_check(self, *, failed: bool, as_json: bool) -> None:
+        """Print the parts since the last good check, or those that a failed one puts in doubt."""
+        failure = last_failed_check(self._connection)
+        if failed and not failure:
+            raise InputError(f"{self._data_dir}: no check has failed")
+        until = failure["decided_at"] if failure and failed else None
+        check = last_good_check(self._connection, until)
+        rows = Search(since=check["decided_at"] if check else None, until=until).rows(
+            self._connection
+        )
         rows = (row for row in rows if not check or row["id"] != check["id"])
         if as_json:
-            print(_json({"check": check, "parts": list(rows)}))
+            print(_json({"check": check, "failed_check": failure, "parts": list(rows)}))
             return
+        if failure:
+            more = (
+                "These parts came before it." if failed else "Add --failed for the parts in doubt."
+            )
+            print(f"A check failed at {_local(failure['decided_at'])}. {more}")
         if check:
             print(
                 printable(
@@ -67,6 +84,8 @@ class Ledger:
 
     def write_csv(self, search: Search, path: Path) -> None:
         """Export verdicts."""
+        if path.exists():
+            raise InputError(f"{path}: exists already; remove it, or choose another name")
         count = write_sheet(path, verdicts.c.keys(), search.rows(self._connection))
         print(f"Wrote {count} verdicts to {path}.")
 

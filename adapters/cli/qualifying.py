@@ -1,15 +1,14 @@
 """Judging parts whose truth is known, from recordings or from images."""
 
-import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from adapters.cli.cell import load_cell, setup_of
 from adapters.cli.offline import Changes, OfflineCell, judge_all, plain_setup
 from adapters.cli.printing import progress_bar
+from adapters.cli.provenance import Provenance
 from adapters.cli.rerun import Rerun, reruns
 from adapters.recording.setup import Setup
 from adapters.sources.files import FileSource
@@ -21,10 +20,8 @@ from agent.validation.comparison import Noted
 from agent.validation.trials import Target, Trial, Truth
 from agent.validation.virtual import VirtualPores
 from agent.verdicts import Outcome, Verdict
-from detector.choices import Device, Split
+from detector.choices import Device
 from detector.data.dataset import read_labels
-from detector.data.duplicates import signature
-from detector.data.splits import MANIFEST
 from detector.errors import InputError
 from detector.images.folders import require_images
 from detector.indications import SCORE_FLOOR
@@ -44,7 +41,8 @@ class Qualifying:
         self.trials: list[Trial] = []
         self.fingerprint: Fingerprint | None = None
         self.virtual: list[Target] = []
-        self._unknown, self._met, self._trained_on = list[str](), set[str](), 0
+        self._unknown, self._met, self._provenance = list[str](), set[str](), Provenance()
+        self._unjudged = list[str]()
 
     @property
     def notes(self) -> list[str]:
@@ -62,8 +60,16 @@ class Qualifying:
     @property
     def objections(self) -> list[str]:
         """Why the data proves nothing."""
-        told = f"The model was trained on {self._trained_on} of these pictures; use others."
-        return [told] * bool(self._trained_on)
+        unmet = [
+            name for name, t in (self._truths or {}).items() if t.bad and name not in self._met
+        ]
+        some = ("have no inspection", unmet), ("lack some of their frames", self._unjudged)
+        return self._provenance.objections + [
+            f"{len(names)} bad parts of the table {what}, such as {names[0]!r}, so an escape "
+            "could be hidden; add their data, or mend their lines."
+            for what, names in some
+            if names
+        ]
 
     def add(
         self,
@@ -74,6 +80,8 @@ class Qualifying:
         unlabelled_are_sound: bool,
     ) -> None:
         """Take recordings, or one folder of images."""
+        for path in (path for path in paths if not path.exists()):
+            raise InputError(f"{path}: no such file or folder")
         if len(paths) == 1 and paths[0].is_dir() and not any(paths[0].glob("*.[mM][cC][aA][pP]")):
             setup = plain_setup()
             if cell:
@@ -92,21 +100,26 @@ class Qualifying:
         number = self._choose(rerun.cell)
         judge, verdicts = rerun.cell.criteria[number].judge, defaultdict[str, list[Verdict]](list)
         good = set[str]()
+        self._provenance.judged_by(rerun.cell.criteria[number].models.values())
 
         def take(noted: Noted, verdict: Verdict) -> None:
             if verdict.fingerprint == self.fingerprint:
                 verdicts[noted.inspection].append(verdict)
+            else:
+                self._met.add(noted.part_id or "")
             own = None if noted.section else verdicts.pop(noted.id, None)
             if own and (truth := self._truth_of(name := noted.part_id or "")):
+                truth = self._provenance.with_specimen(truth, name, noted.id)
                 self.trials.append(Trial.of(name, truth, own, judge))
                 if not truth.bad and verdict.outcome is Outcome.ACCEPT:
                     good.add(noted.id)
 
-        pairs, _ = rerun.run(take)
+        pairs, _ = rerun.run(take, self._provenance.see)
         for noted in (*pairs.carried, *pairs.incomplete):
             if noted.part_id and (truth := self._truth_of(name := noted.part_id)):
                 why = noted.carried.message if noted.carried else "its frames are not all recorded"
                 self.trials.append(Trial(name, name, truth.bad, Outcome.FAULT, why))
+                self._unjudged += [name] * (truth.bad and not noted.carried)
         frames = (frame for frame in rerun.radiographs() if frame.address.part_id in good)
         self._implant(rerun.cell, number, frames)
 
@@ -120,15 +133,13 @@ class Qualifying:
         paths = {path.relative_to(folder).as_posix(): path for path in require_images(folder)}
         bare_is_fine = unlabelled_are_sound or self._truths is not None
         labels = read_labels(folder, list(paths.values()), unlabelled_are_sound=bare_is_fine)
-        manifest = MANIFEST.validate_json(criteria.models[view].split_json)
-        trained = {entry.signature for entry in manifest if entry.split is Split.TRAIN}
-        conditioner, digests, bar = cell.conditioner_for(view), dict[str, str](), progress_bar()
+        self._provenance.judged_by(criteria.models.values())
+        conditioner, bar = cell.conditioner_for(view), progress_bar()
         verdicts: dict[str | None, Verdict] = {}
 
         def condition(item: Frame | Gap) -> Radiograph | Begun | Gap:
             if isinstance(frame := conditioner(item), Radiograph):
-                digests[frame.address.part_id] = hashlib.sha1(frame.pixels.tobytes()).hexdigest()
-                self._trained_on += bool(trained) and signature(frame.pixels) in trained
+                self._provenance.see(frame)
             return frame
 
         def take(verdict: Verdict) -> None:
@@ -145,8 +156,7 @@ class Qualifying:
             if truth := self._truth_of_image(name) if self._truths else Truth(bool(boxes)):
                 shape = verdict.frames[0].shape if verdict.frames else None
                 flaws = [box.as_flaw(shape) for box in boxes] if shape else []
-                # A copy of a picture is no further part.
-                truth = replace(truth, specimen=truth.specimen or digests.get(name))
+                truth = self._provenance.with_specimen(truth, name, name)
                 self.trials.append(Trial.of(name, truth, [verdict], criteria.judge, flaws))
         good = {
             t.name: paths[t.name] for t in self.trials if not t.bad and t.outcome is Outcome.ACCEPT

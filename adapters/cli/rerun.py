@@ -3,6 +3,7 @@
 import itertools
 import json
 import logging
+import re
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +12,12 @@ from pathlib import Path
 
 from adapters.cli.offline import Changes, OfflineCell, judge_all
 from adapters.recording.playback import Playback
-from adapters.recording.reader import Recording, find_recordings
+from adapters.recording.reader import NothingRecordedError, Recording, find_recordings
 from adapters.recording.setup import Setup
 from agent.channels import Channel
-from agent.conditioning import Radiograph
+from agent.conditioning import Begun, Radiograph
 from agent.fingerprint import Fingerprint
+from agent.frames import Frame, Gap
 from agent.validation.comparison import Noted, Pairs
 from agent.verdicts import Verdict
 from detector.choices import Device
@@ -43,12 +45,22 @@ class Rerun:
         ]
 
     def run(
-        self, on_pair: Callable[[Noted, Verdict], None], *, paced: bool = False
+        self,
+        on_pair: Callable[[Noted, Verdict], None],
+        on_frame: Callable[[Radiograph], None] = lambda _: None,
+        *,
+        paced: bool = False,
     ) -> tuple[Pairs, int]:
         """Judge every frame anew. Give what was not paired, and the number of frames."""
         playback = self._playback(pairs := Pairs(on_pair), paced=paced)
         procedures = list(self.cell.procedures.values())
-        judge_all(Channel(playback, playback.condition), procedures, pairs.replayed)
+
+        def condition(item: Frame | Gap) -> Radiograph | Begun | Gap:
+            if isinstance(frame := playback.condition(item), Radiograph):
+                on_frame(frame)
+            return frame
+
+        judge_all(Channel(playback, condition), procedures, pairs.replayed)
         if not playback.finished:
             raise InputError("stopped before the end of the recording")
         for one in (one for one in self.recordings if one.is_cut):
@@ -73,10 +85,14 @@ def reruns(
 ) -> Iterator[Rerun]:
     """Open every recording, and then each set-up in its turn."""
     with tempfile.TemporaryDirectory() as folder:
-        recordings = map(Recording, find_recordings(paths))
-        unpacked = [(one.unpack(Path(folder)), one) for one in recordings]
+        unpacked = list(_unpacked(find_recordings(paths), Path(folder)))
         for setup, run in itertools.groupby(unpacked, lambda pair: pair[0]):
-            cell = OfflineCell(changes.to(setup), device, min_score)
+            try:
+                cell = OfflineCell(changes.to(setup), device, min_score)
+            except InputError as error:
+                told, count = re.subn(rf"{re.escape(folder)}.[^/\\]*.", "the recorded ", str(error))
+                mend = "; give a --recipe that fits" * bool(count and changes.model)
+                raise InputError(told + mend) from error
             for one in setup.recipes:
                 old, new = (
                     json.loads(one.fingerprint or "{}").get("order"),
@@ -88,3 +104,14 @@ def reruns(
                     )
                     raise InputError(f"{new.source}: {problem}")
             yield Rerun([one for _, one in run], setup, cell)
+
+
+def _unpacked(paths: Sequence[Path], folder: Path) -> Iterator[tuple[Setup, Recording]]:
+    """A power loss just after a file was begun must not block those beside it."""
+    for path in paths:
+        try:
+            yield (recording := Recording(path)).unpack(folder), recording
+        except NothingRecordedError as error:
+            if len(paths) == 1:
+                raise
+            logger.warning("%s, and is passed over", error)

@@ -44,7 +44,11 @@ class Credentials:
         self._password = settings.password and settings.password.get_secret_value()
         if path := settings.password_file:
             text = _read(folder / path, lambda data: data.decode("utf-8-sig"), "text file in UTF-8")
-            self._password = text.rstrip("\r\n")
+            self._password = next(iter(text.splitlines()), "")
+            if not self._password or self._password != self._password.strip():
+                raise InputError(
+                    f"{folder / path}: its first line must be the password, with no space around it"
+                )
 
     async def apply(self, client: Client) -> None:
         """Secure a client. It encrypts for the trusted certificate, so no other server can read."""

@@ -5,7 +5,7 @@ import json
 import math
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,12 @@ from detector.images.limits import MAX_PIXELS
 from detector.schema import explain
 
 _MAGIC = b"\x89MCAP0\r\n"
+_MOST_ATTACHED_BYTES = 2**29
 _BREAKS = McapError, struct.error, ValueError, KeyError, StopIteration
+
+
+class NothingRecordedError(InputError):
+    """A file ends before its first frame."""
 
 
 def find_recordings(paths: Sequence[Path]) -> list[Path]:
@@ -43,18 +48,20 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path, self._size = path, path.stat().st_size
         with path.open("rb") as file:
+            if self._is_blank_from(0):
+                raise NothingRecordedError(f"{path}: is empty")
             if file.read(len(_MAGIC)) != _MAGIC:
                 raise InputError(f"{path}: is not an MCAP file")
             file.seek(-len(_MAGIC), io.SEEK_END)
             self.is_cut = self._size < 2 * len(_MAGIC) or file.read() != _MAGIC
-        self.unread_bytes = 0
+        self._read_to = self.unread_bytes = 0
         """Those after the last whole message of a file that is cut."""
 
     def unpack(self, folder: Path) -> Setup:
         """Give its set-up, with that one's files written into a folder."""
         places: dict[Path, Path] = {}
         try:
-            for _, record in self._records():
+            for _, record in self._records(_MOST_ATTACHED_BYTES):
                 if isinstance(record, records.Attachment):
                     digest = f"{zlib.crc32(record.data):x}-{len(record.data)}"
                     (place := folder / digest / Path(record.name).name).parent.mkdir(exist_ok=True)
@@ -69,12 +76,14 @@ class Recording:
         except ValidationError as error:
             raise InputError(f"{self.path}: its set-up is damaged: {explain(error)}") from error
         except (*_BREAKS, TypeError, IsADirectoryError) as error:
+            if self.is_cut and self._is_blank_from(self._read_to):
+                raise NothingRecordedError(f"{self.path}: is cut before its first frame") from error
             raise InputError(f"{self.path}: is cut or damaged before its first frame") from error
         raise InputError(f"{self.path}: was not recorded by Flawgate")
 
     def __iter__(self) -> Iterator[tuple[int, Message, Frame | None]]:
         """Give each message with its time in nanoseconds, and a shot with its frame."""
-        topics, stream, whole = {}, self._records(), 0
+        topics, stream, whole = {}, self._records(2 * messages.PIECE_BYTES), 0
         try:
             for position, record in stream:
                 if isinstance(record, records.Channel):
@@ -85,17 +94,27 @@ class Recording:
                     yield record.log_time, message, frame
                 whole = position
         except _BREAKS as error:
-            if not self.is_cut:
-                problem = f"is damaged near byte {whole}; copy it again"
+            stream.close()
+            if not (self.is_cut and self._is_blank_from(self._read_to)):
+                problem = f"is damaged near byte {whole}; copy it again, or keep only so many bytes"
                 raise InputError(f"{self.path}: {problem}") from error
             self.unread_bytes = self._size - whole
 
-    def _records(self) -> Iterator[tuple[int, records.McapRecord]]:
+    def _records(self, cut_bytes: int) -> Generator[tuple[int, records.McapRecord]]:
+        """A record that would end over `cut_bytes` beyond the file is damaged, and not cut."""
+        limit = self._size + cut_bytes
         with _EndingAtZeros(io.FileIO(self.path)) as file:
-            for record in StreamReader(
-                file, emit_chunks=True, record_size_limit=self._size
-            ).records:
-                yield file.tell(), record
+            try:
+                for record in StreamReader(file, emit_chunks=True, record_size_limit=limit).records:
+                    yield file.tell(), record
+            finally:
+                self._read_to = file.tell()
+
+    def _is_blank_from(self, position: int) -> bool:
+        """Only a break with nothing behind it is the file's end. Any other would hide parts."""
+        with self.path.open("rb") as file:
+            file.seek(position)
+            return not any(piece.strip(b"\0") for piece in iter(lambda: file.read(2**16), b""))
 
 
 class _EndingAtZeros(io.BufferedReader):

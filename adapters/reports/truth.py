@@ -10,7 +10,7 @@ from agent.validation.trials import Truth
 from detector.choices import SizeAxis
 
 _PART = "part", "part_id", "serial", "file", "image"
-_DISPOSITION = "disposition", "truth", "verdict"
+_DISPOSITION = "disposition", "truth"  # not "verdict", which is our own word in an export
 _SIZES = {"size_mm": "mm", "size_px": "px", "size": ""}
 _IS_BAD = {"accept": False, "reject": True, "good": False, "bad": True, "ok": False, "nok": True}
 _IS_BAD |= dict.fromkeys(("accepted", "pass", "passed", "sound"), False)

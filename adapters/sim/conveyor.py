@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from adapters.plc.signals import ID_BYTES
+from agent.verdicts import SIMULATED
 from detector.arrays import Pixels
 from detector.choices import Polarity
 from detector.correction.bad_pixels import BadPixels
@@ -39,7 +40,12 @@ def simulated_parts(simulator: Simulator, seed: int, polarity: Polarity) -> Iter
     for part_id in _fresh_ids():
         flawed = bool(rng.random() < _FLAWED)
         pixels = simulator.part(rng, SHAPE, flawed=flawed).pixels
-        yield Part(part_id, [~pixels if polarity is Polarity.VOIDS_DARK else pixels], flawed=flawed)
+        yield Part(
+            part_id,
+            [~pixels if polarity is Polarity.VOIDS_DARK else pixels],
+            origin=SIMULATED,
+            flawed=flawed,
+        )
 
 
 def parts_from_files(paths: Sequence[Path], polarity: Polarity) -> Iterator[Part]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import Connection, create_engine, exists, func, select, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from adapters.store.chain import batches_after, digest_of, entries_in
-from adapters.store.database import describe
+from adapters.store.database import describe, migrate
 from adapters.store.rows import Row
 from adapters.store.schema import DETAILS, ENTRIES, chain, events, inspections
 from agent.entries import EventKind
@@ -21,19 +21,22 @@ class Audit:
     def __init__(self, connection: Connection, data_dir: Path) -> None:
         self._connection, self._data_dir = connection, data_dir
         self.links = self.files = 0
-        self.head = ""
+        self.head, self._met_head = "", False
 
     def problems(self, noted_head: str | None = None) -> Iterator[str]:
         """Name all that was changed, removed or added behind the log's back."""
         try:
-            yield from self._walk()
+            yield from self._walk(noted_head)
             yield from self._additions()
+            if _view_in(self._connection) != _true_view():
+                yield "the view verdicts was changed"
         except (SQLAlchemyError, ValueError, TypeError) as error:
             yield f"the log cannot be read beyond link {self.links}: {describe(error)}"
-        if noted_head and not self._has(chain.c.digest.startswith(noted_head, autoescape=True)):
+        if noted_head and not self._met_head:
             yield f"the chain has no link {noted_head}, so it was cut short or written anew"
 
-    def _walk(self) -> Iterator[str]:
+    def _walk(self, noted_head: str | None) -> Iterator[str]:
+        left = self._connection.scalar(select(func.count()).select_from(chain)) or 0
         with ThreadPoolExecutor(4) as pool:
             for rows in batches_after(self._connection, 0):
                 entries = entries_in(rows)
@@ -48,6 +51,8 @@ class Audit:
                         part = entry[link["kind"]][0].get("part_id")
                         yield f"{what} was changed" + (f'; it names part "{part}"' if part else "")
                     self.links, self.head = link["number"], link["digest"]
+                    self._met_head |= self.head.startswith(noted_head or "")
+                left -= len(rows["chain"])
                 files = [(row, row["path"]) for row in rows["evidence"]]
                 files += [(row, row["report"]) for row in rows["approvals"]]
                 digests = pool.map(_sha256, (self._data_dir / path for _, path in files))
@@ -55,6 +60,8 @@ class Audit:
                     self.files += digest is not None
                     if digest != row["sha256"] and (digest or not self._was_removed(row)):
                         yield f"{path} is {'not the file that was kept' if digest else 'gone'}"
+        if left:
+            yield f"{left} links stand outside the chain's order"
 
     def _additions(self) -> Iterator[str]:
         for table in ENTRIES:
@@ -74,8 +81,18 @@ class Audit:
             removal = exists().where(of_it, events.c.kind == EventKind.EVIDENCE_REMOVED)
             return bool(now.scalar(select(removal)))
 
-    def _has(self, condition: ColumnElement[bool]) -> bool:
-        return bool(self._connection.scalar(select(exists().where(condition))))
+
+def _view_in(connection: Connection) -> object:
+    return connection.scalar(text("SELECT sql FROM sqlite_master WHERE name = 'verdicts'"))
+
+
+def _true_view() -> object:
+    migrate(engine := create_engine("sqlite://"))
+    try:
+        with engine.connect() as connection:
+            return _view_in(connection)
+    finally:
+        engine.dispose()
 
 
 def _sha256(path: Path) -> str | None:

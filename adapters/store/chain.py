@@ -42,9 +42,10 @@ def digest_of(previous: str, entry: Rows) -> str:
 
 def entries_in(rows: Rows) -> dict[tuple[str, str], Rows]:
     """Group rows by their entry's table and id, in an order that the foreign keys allow."""
-    entries = {
-        (t.name, row["id"]): {t.name: [row]} for t in ENTRIES for row in rows.get(t.name, ())
-    }
+    entries = dict[tuple[str, str], Rows]()
+    for table in ENTRIES:
+        for row in rows.get(table.name, ()):
+            entries.setdefault((table.name, row["id"]), {table.name: [row]})  # as the insert does
     for table in DETAILS:
         for row in sorted(rows.get(table.name, ()), key=lambda row: row["number"]):
             if entry := entries.get(("inspections", row["inspection_id"])):

@@ -11,7 +11,7 @@ import alembic.config
 import alembic.util
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
@@ -62,6 +62,8 @@ def read_log(data_dir: Path) -> Iterator[Engine]:
     engine = _sqlite(path, writes=False)
     try:
         if not is_current(engine):
+            if not inspect(engine).has_table("inspections"):
+                raise InputError(f"{path}: is empty, or is no log of Flawgate's")
             with open_log(data_dir):
                 pass
         yield engine

@@ -80,7 +80,8 @@ class Keeper:
                 self._decide(fact)
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
-        looked_at = -_LOOK_S
+        looked_at, why = -_LOOK_S, "the agent ended before its pictures were kept"
+        log([Event(EventKind.EVIDENCE_LOST, one, why) for one in self._shelf.never_kept])
         while not self._backlog.finished:
             if self._shelf.is_crowded and (
                 not self._is_full or time.monotonic() > looked_at + _LOOK_S
@@ -147,7 +148,7 @@ class Keeper:
         except (OSError, SQLAlchemyError) as error:
             logger.debug("no room was made: %s", error)
         if self._shelf.is_crowded and not self._is_full:
-            logger.error("the evidence that awaits review fills evidence.budget_gb; raise that")
+            logger.error("no room can be made in evidence.budget_gb; review parts, or raise it")
         self._is_full = self._shelf.is_crowded
 
 

@@ -49,8 +49,8 @@ class SqlLog:
         logger.warning("%d records wait in %s, for the next start", len(entries), path)
 
     def judged(self, stamps: Collection[str]) -> set[str]:
-        """Say which watched files have a verdict from this cell, other than that it was stopped."""
-        stopped = reasons.c.cause == Cause.STOPPED.name.lower()
+        """Say which watched files have a verdict from this cell, and need no second one."""
+        stopped = reasons.c.cause.in_([c.name.lower() for c in (Cause.STOPPED, Cause.CHECK_DUE)])
         cut_off = select(1).where(reasons.c.inspection_id == inspections.c.id, stopped).exists()
         own = select(frames.c.stamp).join(inspections).where(inspections.c.cell == self._setup[0])
         asked, found = list(stamps), set[str]()

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, select
 
 from adapters.store import schema
-from adapters.store.register import checks
+from adapters.store.register import CHECK_FAILED, checks
 from adapters.store.rows import Row
 from adapters.store.schema import approvals, inspections, verdicts
 from agent.entries import EventKind
@@ -71,11 +71,22 @@ def kept_pictures(found: Row) -> list[Row]:
     return [] if removed else found["evidence"]
 
 
-def last_good_check(connection: Connection) -> Row | None:
+def last_good_check(connection: Connection, before: datetime | None) -> Row | None:
     """Find the latest rejection of a part that an approval names as known-bad."""
     rejections = checks().where(
         inspections.c.part_id.in_(select(approvals.c.known_bad)),
         inspections.c.decision == Outcome.REJECT,
+        *([inspections.c.decided_at < before] if before else []),
     )
-    row = connection.execute(rejections.limit(1)).mappings().first()
+    return _first(connection, rejections)
+
+
+def last_failed_check(connection: Connection) -> Row | None:
+    """Find the latest time that such a part was not rejected."""
+    masters = inspections.c.part_id.in_(select(approvals.c.known_bad))
+    return _first(connection, checks().where(masters, CHECK_FAILED))
+
+
+def _first(connection: Connection, query: Select[Any]) -> Row | None:
+    row = connection.execute(query.limit(1)).mappings().first()
     return dict(row) if row else None

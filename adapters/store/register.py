@@ -13,14 +13,16 @@ from agent.permits import Approved
 from agent.ports import LogError
 from agent.verdicts import SIMULATED, Cause, Outcome
 
+CHECK_FAILED = exists().where(
+    reasons.c.inspection_id == inspections.c.id, reasons.c.cause == Cause.CHECK_FAILED.name.lower()
+)
+
 
 def checks() -> Select[Any]:
     """Select the inspections that could be checks, latest first: real parts that were judged."""
     own = inspections.c.id
     simulated = exists().where(frames.c.inspection_id == own, frames.c.origin == SIMULATED)
-    cause = reasons.c.cause == Cause.CHECK_FAILED.name.lower()
-    failed = exists().where(reasons.c.inspection_id == own, cause)
-    judged = (inspections.c.decision != Outcome.FAULT) | failed
+    judged = (inspections.c.decision != Outcome.FAULT) | CHECK_FAILED
     return select(inspections).where(judged, ~simulated).order_by(inspections.c.decided_at.desc())
 
 
@@ -47,6 +49,12 @@ class SqlRegister:
         """Find the latest verdict on a part that came through the real source."""
         keys = {"cell": self._cell, "fingerprint": fingerprint.digest, "part_id": part_id}
         return next(iter(self._ask(checks().filter_by(**keys).limit(1))), None)
+
+    def failure_after(self, check: Row[Any]) -> Row[Any] | None:
+        """Find a later check of the same set-up that failed, with whichever part."""
+        own = checks().filter_by(cell=self._cell, fingerprint=check.fingerprint)
+        later = own.where(CHECK_FAILED, inspections.c.decided_at > check.decided_at)
+        return next(iter(self._ask(later.limit(1))), None)
 
     def _ask(self, query: Select[Any]) -> Sequence[Row[Any]]:
         try:

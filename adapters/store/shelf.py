@@ -7,18 +7,18 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import tifffile
-from sqlalchemy import Engine, exists, func, select
+from sqlalchemy import Engine, Select, exists, func, select
 
 from adapters.store.rows import Row
-from adapters.store.schema import awaits_review, events, evidence, inspections
+from adapters.store.schema import awaits_review, events, evidence, frames, inspections
 from agent.entries import Entry, Event, EventKind, Kept
-from agent.verdicts import Verdict
+from agent.verdicts import Outcome, Verdict
 from detector.arrays import Pixels
 from detector.choices import Polarity
 from detector.errors import InputError
 
 _LOW, _HIGH = 0.85, 0.9  # shares of the budget; the rest is for parts that are on their way
-_AT_ONCE = 200
+_AT_ONCE, _MOST_IN_MEMORY = 200, 10_000
 _PRESENT = ~exists().where(
     events.c.inspection_id == evidence.c.inspection_id, events.c.kind == EventKind.EVIDENCE_REMOVED
 )
@@ -31,6 +31,8 @@ class Shelf:
         self._reader, self._data_dir, self._budget_bytes = reader, data_dir, budget_bytes
         with reader.connect() as connection:
             self._bytes = connection.scalar(select(func.sum(evidence.c.bytes)).where(_PRESENT)) or 0
+            self.never_kept = connection.scalars(_never_kept()).all()
+            """Inspections whose pictures were still in memory when a run was killed."""
 
     @property
     def is_crowded(self) -> bool:
@@ -75,6 +77,23 @@ class Shelf:
             for row in (row for row in rows if row.inspection_id in chosen):
                 (self._data_dir / row.path).unlink(missing_ok=True)
             self._bytes = left
+
+
+def _never_kept() -> Select[str]:
+    """Films are passed over, since few of their frames are due."""
+    own, latest = (
+        inspections.c.id,
+        select(inspections.c.id).order_by(inspections.c.decided_at.desc()),
+    )
+    framed = exists().where(frames.c.inspection_id == own)
+    return select(own).where(
+        own.in_(latest.limit(_MOST_IN_MEMORY)),
+        inspections.c.decision != Outcome.ACCEPT,
+        framed.where(frames.c.width.is_not(None)),
+        ~framed.where(frames.c.page > 0),
+        ~exists().where(evidence.c.inspection_id == own),
+        ~exists().where(events.c.inspection_id == own, events.c.kind == EventKind.EVIDENCE_LOST),
+    )
 
 
 def read_evidence(data_dir: Path, row: Row) -> bytes:

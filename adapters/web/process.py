@@ -4,6 +4,7 @@ import errno
 import os
 import pickle
 import socket
+import sys
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import Connection
@@ -59,7 +60,9 @@ class WebProcess:
     """One attempt to serve the station."""
 
     def __init__(self, serve: Serve, listener: socket.socket) -> None:
-        self._process, self.pipe = start_child("station", partial(_main, serve, listener))
+        self._process, self.pipe = start_child("station", partial(serve, listener))
+        if sys.platform != "win32":  # from here, so that it holds for its imports too
+            os.setpriority(os.PRIO_PROCESS, self._process.pid or 0, min(19, os.nice(0) + _NICENESS))
 
     def kill(self) -> None:
         """End it from any thread. It holds nothing that could be lost."""
@@ -71,9 +74,3 @@ class WebProcess:
         self.kill()
         self._process.join()
         return self._process.exitcode
-
-
-def _main(serve: Serve, listener: socket.socket, line: Connection) -> None:
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
-    serve(listener, line)

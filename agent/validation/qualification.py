@@ -92,6 +92,16 @@ class Qualification:
             for name, kind, rate, limit in rates
             if (more := rate.parts_needed(limit))
         ]
+        if (self.faults.share or 0) > self.limits.false_reject:
+            short.append(
+                f"{self.faults.events} of {self.faults.parts} inspections were faults, which "
+                "divert more parts than the false-reject limit allows; mend their cause."
+            )
+        short += [
+            f"{group[0].name!r} is both good and bad, as one specimen or as copies of one picture."
+            for group in self._specimens
+            if len({trial.bad for trial in group}) > 1
+        ][:1]
         return [*self.objections, *short]
 
     def trade_off(self) -> list[dict[str, float | None]]:

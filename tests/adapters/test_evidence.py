@@ -5,7 +5,10 @@ import pytest
 import tifffile
 
 from adapters.store.audit import Audit
-from adapters.store.database import read_log
+from adapters.store.database import open_log, read_log
+from adapters.store.log import SqlLog
+from agent.entries import Event, EventKind
+from agent.fingerprint import Fingerprint
 from agent.verdicts import Cause
 from tests.adapters.cell import eventually, query, running_cell
 from tests.adapters.test_moving_welds import TRAVELS, judged, recipe_in
@@ -74,3 +77,11 @@ async def test_of_a_film_the_frames_that_show_something_are_kept(tmp_path):
     assert cell.record_of("W").verdict == "reject"
     assert 6 <= len(pages) <= 11
     assert all(40 * page - 10 <= 700 <= 40 * page + 394 for page in pages)
+
+
+def test_an_entry_that_comes_twice_in_one_commit_is_sealed_as_it_is_stored(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    with open_log(data) as engine:
+        log = SqlLog(engine, data, cell="c", mode="shadow", fingerprint=Fingerprint("{}"))
+        log.append([Event(EventKind.EVIDENCE_REMOVED, None, text, id="same") for text in "ab"])
+    assert problems_in(tmp_path) == []

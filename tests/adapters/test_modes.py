@@ -1,11 +1,14 @@
 """Shadow, assisted and automatic, with approvals and the known-bad check."""
 
 import dataclasses
+import json
 import logging
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from adapters.cli.approving import _require_check
+from adapters.cli.ledger import open_ledger
 from adapters.plc.signals import VerdictCode
 from adapters.sim.plc import Gate
 from adapters.store.database import open_log
@@ -14,6 +17,7 @@ from agent.entries import Approval
 from agent.fingerprint import Fingerprint
 from agent.permits import Approved, Permits
 from agent.verdicts import SIMULATED, Cause, FrameResult, Mode, Outcome, Reason, Verdict
+from detector.errors import InputError
 from tests.adapters.cell import eventually, running_cell
 from tests.conftest import POROUS, SOUND
 
@@ -57,7 +61,7 @@ async def test_assisted_mode_sends_each_accept_as_a_review(tmp_path):
     assert (cell.record_of("A").verdict, cell.record_of("A").mode) == ("review", "assisted")
 
 
-async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_path, caplog):
+async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_path, caplog, capsys):
     caplog.set_level(logging.INFO)
     async with running_cell(tmp_path, simulated=False) as cell:
         plc = cell.rig.plc
@@ -79,6 +83,9 @@ async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_pa
         await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.CHECK_DUE)
         await heedless(cell, "MASTER", POROUS)
         assert await cell.gate_for("D") is Gate.PASS
+    with open_ledger(tmp_path / "data") as ledger:
+        ledger.list_since_check(failed=True, as_json=True)
+    assert [row["part_id"] for row in json.loads(capsys.readouterr().out)["parts"]] == ["B", "C"]
     async with running_cell(tmp_path, simulated=False, pixel_mm=0.1) as cell:
         await eventually(lambda: "views.main.pixel_mm was null and is 0.1" in caplog.text)
         assert not cell.rig.plc.ready
@@ -99,3 +106,26 @@ def test_check_expires_when_a_shift_starts_and_only_a_real_part_renews_it(hours_
     assert permits.vet(good).outcome is (Outcome.FAULT if is_due else Outcome.ACCEPT)
     permits.vet(check)
     assert permits.vet(good).outcome is Outcome.ACCEPT
+
+
+def test_known_bad_part_is_not_accepted_under_another_recipe():
+    class Register:
+        def approved(self, fingerprint):
+            return Approved("1", f"MASTER{fingerprint.json}", datetime.now(UTC))
+
+    permits = Permits(Mode.AUTOMATIC, Register(), [Fingerprint("1"), other := Fingerprint("2")])
+    assert permits.vet(Verdict("MASTER1", (), 0, fingerprint=other)).outcome is Outcome.FAULT
+
+
+async def test_an_older_reject_of_another_part_does_not_clear_a_failed_check(tmp_path):
+    async with running_cell(tmp_path, simulated=False) as cell:
+        await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.NOT_APPROVED)
+        for part in ("MASTER", "OTHER"):
+            await heedless(cell, part, POROUS)
+        approve(tmp_path, fingerprint := cell.finished[0].fingerprint)
+        assert await cell.gate_for("A") is Gate.PASS
+        await heedless(cell, "MASTER", SOUND)
+    with pytest.raises(InputError, match="send that part again"):
+        _require_check(
+            tmp_path / "data", "cell", Approval(fingerprint, "a", "", "", True, None, "OTHER")
+        )

@@ -106,6 +106,8 @@ def test_verdict_is_stored_whole_and_once_however_often_it_is_committed(log, url
             None,
             None,
             '["bore"]',
+            11.0,
+            3.0,
         ),
         "reasons": (
             "reject",

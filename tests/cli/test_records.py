@@ -91,6 +91,12 @@ B = "(SELECT id FROM inspections WHERE part_id = 'b.png')"
         ),
         (f"INSERT INTO events VALUES ('e', '2027-01-01', {B}, 'withdrawn', '')", "in no link"),
         ("DELETE FROM chain", "in no link"),
+        (
+            f"INSERT INTO events VALUES ('e', '2027-01-01', {B}, 'withdrawn', '');"
+            "INSERT INTO chain VALUES ('x', 0, 'events', 'e')",
+            "outside the chain's order",
+        ),
+        ("DROP VIEW verdicts; CREATE VIEW verdicts AS SELECT 'accept' AS verdict", "view verdicts"),
     ],
 )
 def test_verify_finds_a_row_that_was_edited_removed_or_added(flawgate, data, sql, problem):
@@ -116,3 +122,20 @@ def test_only_a_head_that_was_noted_shows_that_the_end_was_cut_off(flawgate, dat
     tamper(data, f"DELETE FROM evidence WHERE id = (SELECT entry_id {last}); DELETE {last}")
     flawgate("records", "verify")
     assert "cut short" in flawgate("records", "verify", "--head", sound["head"], status=1).stdout
+
+
+def test_an_emptied_log_does_not_verify(flawgate, data):
+    (data / "flawgate.db").write_bytes(b"")
+    assert "is empty" in flawgate("records", "verify", status=2).stderr
+
+
+def test_pictures_that_a_kill_took_are_logged_as_lost_at_the_next_start(flawgate, data, run_once):
+    tamper(data, "DELETE FROM evidence")
+    for name in ("cell.toml", "recipe.toml"):
+        shutil.copy(run_once.parent / name, data.parent)
+    (images := data.parent / "images").mkdir()
+    cv2.imwrite(images / "d.png", SOUND)
+    for _ in range(2):
+        flawgate("run", "cell.toml")
+    [[one]] = (found["inspections"] for found in lines(flawgate("records", "show", ODD, "--json")))
+    assert [event["kind"] for event in one["events"]] == ["evidence_lost"]

@@ -136,3 +136,42 @@ def test_bare_table_gives_a_bound_or_a_refusal(flawgate, real_data, tmp_path):
     (tmp_path / "all.csv").write_text("size,hit\n" + "1,1\n2,1\n" * 40)
     refusal = flawgate("qualify", "--hit-miss", "all.csv", "--json", status=1).stdout
     assert json.loads(refusal)["a90_95"] is None
+
+
+def test_data_that_could_hide_an_escape_demonstrates_nothing(flawgate, cell, tmp_path):
+    def shortfalls(recording, rows, head="part,disposition"):
+        (tmp_path / "truth.csv").write_text("\n".join([head, *rows]))
+        (tmp_path / "r.html").unlink(missing_ok=True)
+        options = "--truth", "truth.csv", "--out", "r.html", "--json"
+        return " ".join(lines(flawgate("qualify", recording, *options, status=1))[0]["shortfalls"])
+
+    rows = [f"{p.name},{'good' if 'good' in p.name else 'bad'}" for p in cell.glob("*.png")]
+    for number in range(9):
+        shutil.copy(cell / "<b>bad-9.png", cell / f"<b>bad-{number}.png")
+    shutil.copy(cell / "good-0.png", cell / "twin.png")
+    for number in range(9):
+        cv2.imwrite(cell / f"dark-{number}.png", band() * 0)
+    flawgate("run", "cell.toml", "--record", "line.mcap")
+    more = ["twin.png,bad", "MISTYPED,bad", *(f"dark-{number}.png,good" for number in range(9))]
+    told = shortfalls("line.mcap", rows + more)
+    for words in ("among 21 bad parts", "both good and bad", "'MISTYPED'", "9 of 70 inspections"):
+        assert words in told
+
+    flawgate("demo", "--parts", 3, "--record", "demo.mcap")
+    flawgate("records", "export", "--csv", "own.csv", "--data-dir", "flawgate-demo")
+    assert "disposition" in flawgate("qualify", "demo.mcap", "--truth", "own.csv", status=2).stderr
+    parts = query(f"sqlite:///{tmp_path}/flawgate-demo/flawgate.db", "SELECT part_id FROM verdicts")
+    assert "3 of these pictures are simulated" in shortfalls(
+        "demo.mcap", [f"{p},bad" for (p,) in parts]
+    )
+
+
+def test_damage_in_a_cut_recording_is_an_error_and_an_empty_one_is_passed_over(flawgate, tmp_path):
+    flawgate("demo", "--parts", 4, "--record", "files/1.mcap")
+    content = bytearray((tmp_path / "files/1.mcap").read_bytes()[:-3000])
+    (tmp_path / "files/2.mcap").touch()
+    (tmp_path / "files/3.mcap").write_bytes(content[:5000])
+    assert lines(flawgate("replay", "files", "--json"))[0]["parts"] == 4
+    content[-2_000_000] ^= 1
+    (tmp_path / "damaged.mcap").write_bytes(content)
+    assert "is damaged near" in flawgate("replay", "damaged.mcap", status=2).stderr

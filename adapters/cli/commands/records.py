@@ -42,15 +42,21 @@ def show(
 
 
 @records.command()
-def since_check(data_dir: DataOption = _DATA, as_json: JsonOption = False) -> None:
-    """List the parts since the known-bad part was last rejected. A failed check puts them in doubt.
+def since_check(
+    failed: Annotated[
+        bool, Option("--failed", help="List those that the latest failed check puts in doubt.")
+    ] = False,
+    data_dir: DataOption = _DATA,
+    as_json: JsonOption = False,
+) -> None:
+    """List the parts since the known-bad part was last rejected.
 
     Example: flawgate records since-check --data-dir my-cell/data
     """
     from adapters.cli.ledger import open_ledger
 
     with open_ledger(data_dir) as ledger:
-        ledger.list_since_check(as_json=as_json)
+        ledger.list_since_check(failed=failed, as_json=as_json)
 
 
 @records.command()

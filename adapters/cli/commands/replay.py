@@ -40,6 +40,8 @@ def replay(
     from adapters.cli.replay_report import ReplayReport
     from adapters.cli.rerun import reruns
 
+    if pictures.is_file():
+        raise InputError(f"--pictures: {pictures} is a file; name a folder")
     report = ReplayReport(pictures)
     for rerun in reruns(recordings, Changes(model, recipe, polarity, pixel_mm), device):
         report.add(rerun, paced=real_time)
