@@ -97,4 +97,13 @@ class Decision(_Stamped):
     """The indications that were confirmed, dismissed or drawn, as JSON."""
 
 
+@dataclass(frozen=True)
+class Opening:
+    """A part has begun, and is owed a verdict with this id. It is no row of the log."""
+
+    id: str
+    part_id: str
+    trigger: int | None
+
+
 Entry = Verdict | Event | Kept | Approval | Decision

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from agent.entries import Entry
+from agent.entries import Entry, Opening
 from agent.ports import LogError, VerdictLog
 from agent.threads import on_thread
 
@@ -26,6 +26,9 @@ class NoLog:
         pass
 
     set_aside = append
+
+    def expect(self, opening: Opening) -> None:
+        pass
 
 
 class Journal:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from agent.conditioning import Begun, Radiograph
-from agent.entries import Event, EventKind
+from agent.entries import Event, EventKind, Opening
 from agent.frames import Address, Gap, Trigger
 from agent.part import Part, named
 from agent.procedure import Procedure
@@ -54,9 +54,10 @@ class Parts:
         deadline_s: float,
         triggered: bool,
         emit: Callable[[Verdict | Event], None],
+        on_open: Callable[[Opening], None] = lambda _: None,
     ) -> None:
         self._procedures, self._deadline_s, self._triggered = procedures, deadline_s, triggered
-        self._emit = emit
+        self._emit, self._on_open = emit, on_open
         self._open: dict[Part, None] = {}
         self._latest: OrderedDict[str, Part] = OrderedDict()
         self._last_loss = (-math.inf, "")
@@ -85,6 +86,8 @@ class Parts:
                 detail = f'the PLC aborted "{part.id}"'
                 self._emit(Event(EventKind.ABORTED, part.verdict_id, detail))
         part.triggers.setdefault(trigger.view, trigger.sequence)
+        if part in self._open:
+            self._on_open(Opening(part.verdict_id, part.id, next(iter(part.triggers.values()))))
         part.ended = trigger.last or not part.untriggered
         if trigger.view in part.takes and part.takes[trigger.view].has_arrived:
             self.exposed = trigger.sequence
@@ -186,6 +189,7 @@ class Parts:
             part.faults.append(Reason(Cause.WRONG_RECIPE, message))
         self._latest[part_id], self._open[part] = part, None
         self._latest.move_to_end(part_id)
+        self._on_open(Opening(part.verdict_id, part_id, None))
         if len(self._latest) > _REMEMBERED + len(self._open):
             self._latest.popitem(last=False)
         return part

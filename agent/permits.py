@@ -69,7 +69,7 @@ class Permits:
             return None
         if isinstance(standing := self._standings[fingerprint], Reason):
             return standing
-        if standing.checked_at and standing.checked_at >= self._shift_began_at():
+        if standing.checked_at and self._is_of_this_shift(standing.checked_at):
             return None
         why = "this shift has had none" if standing.checked_at else "the last one failed"
         message = f'a check is due, since {why}; send the known-bad part "{standing.known_bad}"'
@@ -110,11 +110,12 @@ class Permits:
             if not (isinstance(old, Approved) and isinstance(new, Approved) and old.id == new.id):
                 self._standings[fingerprint] = new
 
-    def _shift_began_at(self) -> datetime:
-        now = datetime.now(UTC)
-        days = [now.astimezone().date() - timedelta(back) for back in (0, 1)]
+    def _is_of_this_shift(self, at: datetime) -> bool:
+        """A clock that was set back puts a check into a later shift, which is no better."""
+        early, late = sorted((at, now := datetime.now(UTC)))
+        days = [now.astimezone().date() + timedelta(ahead) for ahead in (-1, 0, 1)]
         starts = (datetime.combine(d, t).astimezone() for d in days for t in self._shift_starts)
-        return max((one for one in starts if one <= now), default=datetime.min.replace(tzinfo=UTC))
+        return not any(early < one <= late for one in starts)
 
 
 def _unknown(fingerprint: Fingerprint, register: Register) -> Reason:

@@ -78,6 +78,7 @@ class Pipeline:
             deadline_s=self._deadline_s,
             triggered=plc is not None,
             emit=self._emit,
+            on_open=log.expect,
         )
         self._queue, self._journal = FrameQueue(plan.queue_bytes), Journal(log)
         self._tasks = asyncio.TaskGroup()

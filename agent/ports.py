@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import Protocol
 
-from agent.entries import Entry
+from agent.entries import Entry, Opening
 from agent.frames import Departure, Duplicate, Exposure, Frame, Gap, Trigger
 from agent.health import Status
 from agent.verdicts import Verdict
@@ -44,7 +44,10 @@ class LogError(Exception):
 
 
 class VerdictLog(Protocol):
-    """The record. It is called from one thread at a time, and may block."""
+    """The record. Its entries come from one thread at a time."""
+
+    def expect(self, opening: Opening) -> None:
+        """Note a part, so that it gets a fault if the agent dies. This one call never blocks."""
 
     def append(self, entries: Sequence[Entry]) -> None:
         """Commit all the entries durably or raise `LogError`. A repeated entry is stored once."""

@@ -7,7 +7,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from detector.errors import InputError
+from detector.errors import InputError, check_bytes
+
+_MOST_MIB = 1
 
 
 class Schema(BaseModel):
@@ -49,10 +51,11 @@ def explain(error: ValidationError, tags: Collection[str] = ()) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file as people save it."""
     try:
+        check_bytes(path, path.stat().st_size, _MOST_MIB)
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not valid TOML: {error}") from error

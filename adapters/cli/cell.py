@@ -11,6 +11,7 @@ from adapters.cli.procedures import Procedures
 from adapters.cli.settings import CellSettings, load_settings
 from adapters.cli.station import open_station
 from adapters.cli.storage import open_storage
+from adapters.cli.supervisor import Supervisor
 from adapters.plc.handshake import Handshake
 from adapters.plc.trace import Trace
 from adapters.recording.recorder import Recorder, RecordingSettings
@@ -25,6 +26,7 @@ from agent.verdicts import Cause, Mode, Verdict
 from agent.witnesses import Witness
 from detector.errors import InputError
 from detector.models.model import Model, locate_model
+from detector.runtime.self_test import self_test
 
 
 @contextmanager
@@ -42,6 +44,7 @@ def open_cell(
     inlets = load_inlets(settings, folder)
     recipes = load_recipes(settings, folder, inlets)
     procedures = open_procedures(settings, inlets, recipes)
+    prove_models(recipes, procedures)
     plan = Plan(settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape)
     plc, fingerprints = (
         _plc(settings, folder, procedures, trace),
@@ -59,7 +62,7 @@ def open_cell(
         refusal = None if channels[0].source.live else permits.refusal(fingerprints[0])
         if refusal and refusal.cause is Cause.NOT_APPROVED:
             raise InputError(f"mode: {refusal.message}")
-        witnesses: list[Witness] = [keeper]
+        witnesses: list[Witness] = [keeper, *Supervisor.if_any()]
         setup = setup_of(settings, folder, inlets, recipes, fingerprints)
         if settings.web.enabled:
             station = open_station(settings, folder, recipes, setup, others, demo_password)
@@ -80,6 +83,17 @@ def open_procedures(
         builder.open(one, {v: [i.conditioner for i in inlets if i.takes(v)] for v in one.models})
         for one in recipes
     ]
+
+
+def prove_models(recipes: Sequence[Criteria], procedures: Sequence[Procedure]) -> None:
+    """Run each model's self-test on each engine that it has."""
+    models = {
+        station.detector.engine: criteria.models[view]
+        for criteria, procedure in zip(recipes, procedures, strict=True)
+        for view, station in procedure.stations.items()
+    }
+    for engine, model in models.items():
+        self_test(model, engine)
 
 
 def setup_of(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adapters.cli.cell import load_inlets, load_recipes
+from adapters.cli.cell import load_inlets, load_recipes, prove_models
 from adapters.cli.criteria import Criteria
 from adapters.cli.links import open_link
 from adapters.cli.procedures import Procedures
@@ -82,7 +82,8 @@ def _engines(settings: CellSettings, recipes: list[Criteria]) -> str:
     builder, slowest_ms, engines = Procedures(settings.device, settings.polarity), 0.0, set()
     for criteria in recipes:
         feeds = {view: [Conditioner(settings.polarity)] for view in criteria.models}
-        for station in builder.open(criteria, feeds).stations.values():
+        prove_models([criteria], [procedure := builder.open(criteria, feeds)])
+        for station in procedure.stations.values():
             detector, shape = station.detector, station.shape or settings.frame_shape
             detector.warm_up(shape)
             began_at = time.perf_counter()
@@ -95,7 +96,9 @@ def _engines(settings: CellSettings, recipes: list[Criteria]) -> str:
             f"a frame takes {slowest_ms:.0f} ms, which is most of deadline_ms; "
             "raise that, or use a GPU or smaller frames"
         )
-    return f"{', '.join(sorted(engines))} takes {slowest_ms:.1f} ms a frame"
+    return (
+        f"{', '.join(sorted(engines))} passes the self-test, and takes {slowest_ms:.1f} ms a frame"
+    )
 
 
 def _source(source: SourceSettings, folder: Path) -> str:

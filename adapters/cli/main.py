@@ -33,7 +33,7 @@ from detector.errors import InputError
 ERROR_STATUS = 2
 
 app = typer.Typer(
-    help="X-ray line inspection for castings and welds. Start with: flawgate demo --parts 60",
+    help="X-ray line inspection for castings and welds.\n\nExample: flawgate demo --parts 60",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

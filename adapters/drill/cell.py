@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,12 +38,25 @@ class Sent:
 class DrillCell:
     """The agent reaches the PLC through a relay."""
 
-    def __init__(self, folder: Path, settings: AnyPlc, memory: Link, plc: SimulatedPlc) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: AnyPlc,
+        memory: Link,
+        plc: SimulatedPlc,
+        keys: Mapping[str, object] | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        """`keys` are further settings, and `variables` go into the agent's environment."""
+        self._keys = dict(keys or {})
         self.plc, self._memory, self._settings = plc, memory, settings
-        self.relay, self.agent = Relay(settings.port), Patient(folder / "cell.toml")
+        self.relay, self.agent = (
+            Relay(settings.port),
+            Patient(folder / "cell.toml", variables or {}),
+        )
         self.database = folder / "data/flawgate.db"
         self.sent: list[Sent] = []
-        self._folder, self._feed, self._power = folder, Feed(), contextlib.AsyncExitStack()
+        self._folder, self.feed, self._power = folder, Feed(), contextlib.AsyncExitStack()
         self._rng, self._numbers = np.random.default_rng(0), itertools.count(1)
         self._mix = itertools.cycle(_MIX)
 
@@ -51,7 +64,7 @@ class DrillCell:
     async def running(self) -> AsyncIterator[None]:
         """Start everything, and leave nothing behind."""
         async with contextlib.AsyncExitStack() as stack:
-            stack.callback(self._feed.close)
+            stack.callback(lambda: self.feed.close())
             await stack.enter_async_context(self._power)
             await self.power_on()
             await self.relay.start()
@@ -83,7 +96,7 @@ class DrillCell:
         """Send a part's frame. If no agent is there to take it, it is lost."""
         if truth is not Truth.UNSEEN:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._feed.send(sent.id, picture(self._rng, truth)), _PACE_S)
+                await asyncio.wait_for(self.feed.send(sent.id, picture(self._rng, truth)), _PACE_S)
         return sent
 
     async def send(self, truth: Truth, part_id: str | None = None) -> Sent:
@@ -110,18 +123,22 @@ class DrillCell:
             text = RECIPE.format(name=name, number=number, length_px=length_px)
             (self._folder / f"{name}.toml").write_text(text)
         plc = self._settings.model_dump(exclude_unset=True) | {"port": self.relay.port}
-        keys = {
-            "name": "drill",
-            "mode": "automatic",
-            "polarity": "voids-bright",
-            "model": "weld",
-            "device": "cpu",
-            "recipe": ["strict.toml", "lax.toml"],
-            "frame_shape": picture(self._rng, Truth.SOUND).shape,
-            "deadline_ms": 1000 * DEADLINE_S,
-            "web.enabled": False,
-            "source.type": "zeromq",
-            "source.address": self._feed.settings.address,
-        } | {f"plc.{key}": value for key, value in plc.items()}
+        keys = (
+            {
+                "name": "drill",
+                "mode": "automatic",
+                "polarity": "voids-bright",
+                "model": "weld",
+                "device": "cpu",
+                "recipe": ["strict.toml", "lax.toml"],
+                "frame_shape": picture(self._rng, Truth.SOUND).shape,
+                "deadline_ms": 1000 * DEADLINE_S,
+                "web.enabled": False,
+                "source.type": "zeromq",
+                "source.address": self.feed.settings.address,
+            }
+            | {f"plc.{key}": value for key, value in plc.items()}
+            | self._keys
+        )
         lines = (f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
         (self._folder / "cell.toml").write_text("".join(lines))

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from detector.errors import InputError
@@ -30,7 +31,8 @@ class Patient:
 
     _process: asyncio.subprocess.Process
 
-    def __init__(self, config: Path) -> None:
+    def __init__(self, config: Path, variables: Mapping[str, str]) -> None:
+        self._variables = dict(variables)
         self._config, self._log = config, config.with_name("agent.log")
 
     async def start(self) -> None:
@@ -40,10 +42,15 @@ class Patient:
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-c", _PROGRAM, "run", self._config.name),
                 cwd=self._config.parent,
-                env=environment,
+                env=environment | self._variables,
                 stdout=log,
                 stderr=log,
             )
+
+    @property
+    def pid(self) -> int:
+        """That of its present process."""
+        return self._process.pid
 
     def check(self) -> None:
         """Say so if it has ended by itself."""

@@ -1,9 +1,10 @@
 """Opening a database: the cell's own log, to write or to read, or the plant's copy of it."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import alembic.command
@@ -20,6 +21,8 @@ from adapters.store.chain import links_for, rows_by_id
 from adapters.store.rows import Rows
 from adapters.store.schema import ENTRIES, metadata
 from detector.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _LOCK_WAIT_S = 2
 _POSTGRESQL_LIMITS = {
@@ -45,9 +48,12 @@ def default_path(data_dir: Path) -> Path:
 
 @contextmanager
 def open_log(data_dir: Path) -> Iterator[Engine]:
-    """Open a cell's log to write, and bring its schema up to date."""
-    engine = _sqlite(default_path(data_dir), writes=True)
+    """Open a cell's log to write, and bring its schema up to date after taking a copy."""
+    engine = _sqlite(path := default_path(data_dir), writes=True)
     try:
+        if (revision := _revision(engine)) and not is_current(engine):
+            copy_log(path, copy := data_dir / f"flawgate-schema-{revision}.db")
+            logger.info("the log is migrated to this version; %s is a copy from before", copy)
         migrate(engine)
         yield engine
     finally:
@@ -106,9 +112,21 @@ def state_of(engine: Engine | Path) -> str:
 def is_current(engine: Engine) -> bool:
     """Say whether a schema is today's, and refuse a newer one."""
     scripts = ScriptDirectory.from_config(_migrations())
-    with _explained(engine), engine.connect() as connection:
-        revision = MigrationContext.configure(connection).get_current_revision()
-        return bool(revision and scripts.get_revision(revision).is_head)
+    with _explained(engine):
+        return bool((revision := _revision(engine)) and scripts.get_revision(revision).is_head)
+
+
+def copy_log(path: Path, copy: Path) -> None:
+    """Write one moment of a log as a single file, whole or not at all. The line may run on."""
+    (partial := copy.with_name(f".{copy.name}.partial")).unlink(missing_ok=True)
+    try:
+        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(partial)) as target:
+            source.backup(target)
+            target.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.Error as error:
+        partial.unlink(missing_ok=True)
+        raise InputError(f"{path}: cannot be copied to {copy}: {error}") from error
+    partial.replace(copy)
 
 
 def migrate(engine: Engine) -> None:
@@ -149,6 +167,11 @@ def _explained(engine: Engine) -> Iterator[None]:
     except SQLAlchemyError as error:
         mend = "; check that it runs, and its address, user and password" * bool(engine.url.host)
         raise InputError(f"{_name(engine)}: {describe(error)}{mend}") from error
+
+
+def _revision(engine: Engine) -> str | None:
+    with _explained(engine), engine.connect() as connection:
+        return MigrationContext.configure(connection).get_current_revision()
 
 
 def _name(engine: Engine) -> str:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import Field
-from sqlalchemy import Connection, Engine, Integer, column, select
+from sqlalchemy import Connection, Engine, select
 
 from adapters.store.catalogue import Catalogue
 from adapters.store.rows import Row
-from adapters.store.schema import fingerprints, inspections, verdicts
+from adapters.store.schema import fingerprints, inspections, row_order, verdicts
 from agent.verdicts import Outcome
 from detector.arrays import BoolArray, IntArray
 from detector.errors import InputError
@@ -20,7 +20,7 @@ from detector.schema import Schema
 
 _MOST_SERIALS, _MOST_BARS, _MOST_CAUSES, _MAP_CELLS = 100_000, 60, 12, 48
 _STEPS_S = 10, *(60 * n for n in (1, 5, 15, 60, 240, 480)), *(86_400 * n for n in (1, 7, 28, 364))
-_ROWID = column("rowid", Integer)
+_ROWID = row_order(inspections)
 
 
 class Filter(Schema):

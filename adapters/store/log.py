@@ -11,10 +11,11 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from adapters.store.chain import links_for
 from adapters.store.database import describe, insert_new
+from adapters.store.open_parts import OpenParts
 from adapters.store.rows import Rows, rows_of
 from adapters.store.schema import Utc, frames, inspections, metadata, reasons
 from adapters.store.shelf import write_durably
-from agent.entries import Entry
+from agent.entries import Entry, Opening
 from agent.fingerprint import Fingerprint
 from agent.ports import LogError
 from agent.verdicts import Cause, Mode
@@ -29,14 +30,31 @@ class SqlLog:
     """Writes one cell's verdicts. On opening, it commits what an earlier run had to set aside."""
 
     def __init__(
-        self, engine: Engine, data_dir: Path, *, cell: str, mode: Mode, fingerprint: Fingerprint
+        self,
+        engine: Engine,
+        data_dir: Path,
+        *,
+        cell: str,
+        mode: Mode,
+        fingerprint: Fingerprint,
+        open_parts: OpenParts | None = None,
     ) -> None:
+        """Only the line has `open_parts`. Those that a crash left open get their faults now."""
         self._engine, self._data_dir, self._setup = engine, data_dir, (cell, mode, fingerprint)
         for path in sorted(data_dir.glob("unwritten-*.json")):
             self._recover(path)
+        self._open_parts = open_parts
+        if open_parts:
+            self._close_abandoned(open_parts)
+
+    def expect(self, opening: Opening) -> None:
+        if self._open_parts:
+            self._open_parts.add(opening)
 
     def append(self, entries: Sequence[Entry]) -> None:
         self._insert(rows_of(entries, *self._setup))
+        if self._open_parts:
+            self._open_parts.remove(entry.id for entry in entries)
 
     def set_aside(self, entries: Sequence[Entry]) -> None:
         path = self._data_dir / f"unwritten-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.json"
@@ -66,6 +84,22 @@ class SqlLog:
                 insert_new(connection, rows | {"chain": links_for(connection, rows)})
         except SQLAlchemyError as error:
             raise LogError(describe(error)) from error
+
+    def _close_abandoned(self, open_parts: OpenParts) -> None:
+        left = {verdict.id: verdict for verdict in open_parts.left()}
+        try:
+            with self._engine.connect() as connection:
+                logged = select(inspections.c.id).where(inspections.c.id.in_(left))
+                for own in connection.scalars(logged) if left else ():
+                    del left[own]
+            self._insert(rows_of(list(left.values()), *self._setup))
+        except (LogError, SQLAlchemyError) as error:
+            raise InputError(
+                f"{self._data_dir}: the log takes nothing: {describe(error)}"
+            ) from error
+        if left:
+            logger.warning("%d parts were open when the last run ended, and are faults", len(left))
+        open_parts.clear()
 
     def _recover(self, path: Path) -> None:
         try:

@@ -56,7 +56,7 @@ def dossier(connection: Connection, verdict: Row) -> Row:
     found = dict(verdict)
     for table in (*schema.DETAILS, schema.events, schema.evidence, schema.decisions):
         own = select(*(c for c in table.c if c.name != "inspection_id"))
-        order = table.c.number if "number" in table.c else table.c.at
+        order = table.c.number if "number" in table.c else schema.row_order(table)
         rows = connection.execute(own.where(table.c.inspection_id == verdict["id"]).order_by(order))
         found[table.name] = [
             {key: json.loads(v) if v and key in _JSON else v for key, v in row.items()}

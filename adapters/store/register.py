@@ -7,12 +7,13 @@ from sqlalchemy import Engine, Row, Select, exists, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from adapters.store.database import describe
-from adapters.store.schema import approvals, fingerprints, frames, inspections, reasons
+from adapters.store.schema import approvals, fingerprints, frames, inspections, reasons, row_order
 from agent.fingerprint import Fingerprint
 from agent.permits import Approved
 from agent.ports import LogError
 from agent.verdicts import SIMULATED, Cause, Outcome
 
+_ORDER = row_order(inspections)
 CHECK_FAILED = exists().where(
     reasons.c.inspection_id == inspections.c.id, reasons.c.cause == Cause.CHECK_FAILED.name.lower()
 )
@@ -23,7 +24,9 @@ def checks() -> Select[Any]:
     own = inspections.c.id
     simulated = exists().where(frames.c.inspection_id == own, frames.c.origin == SIMULATED)
     judged = (inspections.c.decision != Outcome.FAULT) | CHECK_FAILED
-    return select(inspections).where(judged, ~simulated).order_by(inspections.c.decided_at.desc())
+    return (
+        select(inspections, _ORDER.label("row")).where(judged, ~simulated).order_by(_ORDER.desc())
+    )
 
 
 class SqlRegister:
@@ -34,7 +37,7 @@ class SqlRegister:
 
     def approved(self, fingerprint: Fingerprint) -> Approved | None:
         own = approvals.c.cell == self._cell, approvals.c.fingerprint == fingerprint.digest
-        latest = select(approvals).where(*own).order_by(approvals.c.at.desc()).limit(1)
+        latest = select(approvals).where(*own).order_by(row_order(approvals).desc()).limit(1)
         if not (approval := next(iter(self._ask(latest)), None)):
             return None
         check = self.last_check(fingerprint, approval.known_bad)
@@ -53,7 +56,7 @@ class SqlRegister:
     def failure_after(self, check: Row[Any]) -> Row[Any] | None:
         """Find a later check of the same set-up that failed, with whichever part."""
         own = checks().filter_by(cell=self._cell, fingerprint=check.fingerprint)
-        later = own.where(CHECK_FAILED, inspections.c.decided_at > check.decided_at)
+        later = own.where(CHECK_FAILED, check.row < _ORDER)
         return next(iter(self._ask(later.limit(1))), None)
 
     def _ask(self, query: Select[Any]) -> Sequence[Row[Any]]:

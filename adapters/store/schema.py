@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
     column,
     exists,
+    literal_column,
     table,
 )
 
@@ -177,6 +179,12 @@ verdicts = table(
     *map(column, ("cell", "mode", "part_id", "verdict", "reason", "delivery", "latency_ms")),
     column("fingerprint"),
 )
+
+
+def row_order(of: Table) -> ColumnElement[int]:
+    """Give the order in which a cell's own log took its rows, which no stepped clock upsets."""
+    return literal_column(f"{of.name}.rowid", Integer)
+
 
 awaits_review = (inspections.c.decision == "review") & ~exists().where(
     decisions.c.inspection_id == inspections.c.id

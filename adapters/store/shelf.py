@@ -10,7 +10,7 @@ import tifffile
 from sqlalchemy import Engine, Select, exists, func, select
 
 from adapters.store.rows import Row
-from adapters.store.schema import awaits_review, events, evidence, frames, inspections
+from adapters.store.schema import awaits_review, events, evidence, frames, inspections, row_order
 from agent.entries import Entry, Event, EventKind, Kept
 from agent.verdicts import Outcome, Verdict
 from detector.arrays import Pixels
@@ -83,7 +83,7 @@ def _never_kept() -> Select[str]:
     """Films are passed over, since few of their frames are due."""
     own, latest = (
         inspections.c.id,
-        select(inspections.c.id).order_by(inspections.c.decided_at.desc()),
+        select(inspections.c.id).order_by(row_order(inspections).desc()),
     )
     framed = exists().where(frames.c.inspection_id == own)
     return select(own).where(

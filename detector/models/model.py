@@ -3,19 +3,21 @@
 import hashlib
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from detector.errors import InputError
+from detector.errors import InputError, check_bytes
 from detector.models.card import Card
 from detector.schema import explain
 
 _BUNDLED = Path(__file__).with_name("bundled")
 _MEMBERS = ("card.json", "body.onnx", "front.onnx", "weights.safetensors", "split.json")
 _RANGES_MEMBER = "ranges.json"
+_KNOWN_MEMBERS = "known-bad.png", "known-good.png"
+_MOST_MIB = 512
 RANGES = TypeAdapter(dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]])
 
 
@@ -36,21 +38,29 @@ class Model:
     """Which images it was trained on and which were held out: see `detector.data.splits`."""
     ranges_json: bytes = b""
     """Only in a model that was found to keep its accuracy in INT8: see `detector.runtime.int8`."""
+    known_pngs: tuple[bytes, ...] = field(default=(), kw_only=True)
+    """A bad and a good picture, or none: see `detector.runtime.self_test`."""
 
     @classmethod
     def load(cls, name_or_path: str, folder: Path = Path()) -> Self:
         """Open a bundled model by its name, or a model or ONNX file from `folder`."""
         path = locate_model(name_or_path, folder)
         if path.suffix.lower() == ".onnx":
+            check_bytes(path, path.stat().st_size, _MOST_MIB)
             from detector.models.exchange import read_onnx
 
-            return cls(path.stem, *read_onnx(path))
+            beside = [path.with_suffix(f".{name}") for name in _KNOWN_MEMBERS]
+            known = tuple(map(Path.read_bytes, beside)) if any(map(Path.exists, beside)) else ()
+            return cls(path.stem, *read_onnx(path), known_pngs=known)
         try:
             with zipfile.ZipFile(path) as archive:
+                check_bytes(path, sum(one.file_size for one in archive.infolist()), _MOST_MIB)
+                has_known = _KNOWN_MEMBERS[0] in archive.namelist()
+                known = tuple(map(archive.read, _KNOWN_MEMBERS)) if has_known else ()
                 card, *network = map(archive.read, _MEMBERS)
                 if _RANGES_MEMBER in archive.namelist():
                     network.append(archive.read(_RANGES_MEMBER))
-            return cls(path.stem, Card.model_validate_json(card), *network)
+            return cls(path.stem, Card.model_validate_json(card), *network, known_pngs=known)
         except ValidationError as error:
             raise InputError(f"{path}: card.json: {explain(error)}") from error
         except (zipfile.BadZipFile, zlib.error, KeyError) as error:
@@ -61,6 +71,8 @@ class Model:
         partial = path.with_name(f".{path.name}.partial")
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
             for member, content in zip(_MEMBERS, self._contents(), strict=True):
+                archive.writestr(member, content)
+            for member, content in zip(_KNOWN_MEMBERS, self.known_pngs, strict=False):
                 archive.writestr(member, content)
             if self.ranges_json:
                 archive.writestr(_RANGES_MEMBER, self.ranges_json)

@@ -25,6 +25,7 @@ from detector.training.batches import Batches
 from detector.training.calibration import FEW_PIXELS, calibrate, compare, fair_choice
 from detector.training.checkpoint import History, restore_checkpoint, save_checkpoint
 from detector.training.job import Job
+from detector.training.known import with_known_pictures
 from detector.training.muon import Muon
 from detector.training.objectives.objective import Objective
 
@@ -147,6 +148,7 @@ def _finish(job: Job, network: Network, history: History) -> Model:
         "images": history.images,
     }
     card = job.card.model_copy(update={"training": figures})
-    card = calibrate(TorchEngine(network.eval()), card, job.material)
+    card = calibrate(engine := TorchEngine(network.eval()), card, job.material)
     manifest = MANIFEST.dump_json(list(job.material.manifest))
-    return replace(to_model(network, card, "trained"), split_json=manifest)
+    model = replace(to_model(network, card, "trained"), split_json=manifest)
+    return with_known_pictures(model, engine, job.material)

@@ -123,6 +123,7 @@ async def test_an_older_reject_of_another_part_does_not_clear_a_failed_check(tmp
         for part in ("MASTER", "OTHER"):
             await heedless(cell, part, POROUS)
         approve(tmp_path, fingerprint := cell.finished[0].fingerprint)
+    async with running_cell(tmp_path, simulated=False) as cell:
         assert await cell.gate_for("A") is Gate.PASS
         await heedless(cell, "MASTER", SOUND)
     with pytest.raises(InputError, match="send that part again"):

@@ -10,7 +10,10 @@ from adapters.cli.options import DataOption, JsonOption
 from adapters.web.roles import Role
 from detector.errors import InputError
 
-accounts = Typer(help="Say who may use a cell's station.", no_args_is_help=True)
+accounts = Typer(
+    help="Say who may use a cell's station.\n\nExample: flawgate accounts list",
+    no_args_is_help=True,
+)
 
 _DATA = Path("data")
 _Name = Annotated[str, Argument(help="As it will stand beside the person's decisions.")]

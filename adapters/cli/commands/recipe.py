@@ -7,7 +7,10 @@ from typer import Argument, Exit, Typer
 
 from adapters.cli.options import JsonOption, ModelOption, PixelOption
 
-recipe = Typer(help="Check a recipe, or print its schema.", no_args_is_help=True)
+recipe = Typer(
+    help="Check a recipe, or print its schema.\n\nExample: flawgate recipe check recipe.toml",
+    no_args_is_help=True,
+)
 
 
 @recipe.command()

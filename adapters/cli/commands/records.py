@@ -9,7 +9,10 @@ from typer import Argument, Exit, Option, Typer
 from adapters.cli.options import DataOption, JsonOption
 from detector.errors import InputError
 
-records = Typer(help="Look up, export and verify a cell's log.", no_args_is_help=True)
+records = Typer(
+    help="Look up, export, verify and back up a cell's log.\n\nExample: flawgate records show A17",
+    no_args_is_help=True,
+)
 
 _DATA = Path("data")
 _FORMATS = [
@@ -109,3 +112,36 @@ def verify(
     with open_ledger(data_dir) as ledger:
         is_sound = ledger.verify(head, as_json=as_json)
     raise Exit(not is_sound)
+
+
+@records.command()
+def backup(
+    folder: Annotated[Path, Argument(help="A new folder, or an earlier backup of this cell.")],
+    data_dir: DataOption = _DATA,
+) -> None:
+    """Copy the log, its evidence and reports, and the accounts. The line may run meanwhile.
+
+    Example: flawgate records backup backups/cell-7 --data-dir my-cell/data
+    """
+    from adapters.store.backup import copy_data
+
+    print(f"{folder} has the log, and {copy_data(data_dir, folder)} new files.")
+
+
+@records.command()
+def restore(
+    folder: Annotated[Path, Argument(help="A backup.")], data_dir: DataOption = _DATA
+) -> None:
+    """Put a backup into a data folder that has no log, and verify it.
+
+    Example: flawgate records restore backups/cell-7 --data-dir my-cell/data
+    """
+    from adapters.cli.storage import sole_use_of
+    from adapters.store.backup import copy_data
+    from adapters.store.database import default_path
+
+    if any(data_dir.glob(f"{default_path(data_dir).name}*")):
+        raise InputError(f"{data_dir}: has a log; move that folder aside first")
+    with sole_use_of(data_dir):
+        copy_data(folder, data_dir)
+    verify(data_dir)

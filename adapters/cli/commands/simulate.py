@@ -6,7 +6,10 @@ from typer import Option, Typer
 
 from adapters.cli.options import ConfigArgument, TraceOption
 
-simulate = Typer(help="Stand in for a cell's PLC, or for its panel.", no_args_is_help=True)
+simulate = Typer(
+    help="Stand in for a cell's PLC, or for its panel.\n\nExample: flawgate simulate plc cell.toml",
+    no_args_is_help=True,
+)
 
 _Parts = Annotated[
     int | None, Option(min=1, help="Stop after so many. Otherwise stop with Ctrl-C.")

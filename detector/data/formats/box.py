@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from detector.arrays import Shape
-from detector.errors import InputError
+from detector.errors import InputError, check_bytes
 from detector.labels import Flaw
 
+MOST_LABEL_MIB = 256
 _OVERHANG = 0.05  # of the image's side; rounding and a loose hand explain this much, and no more
 
 
@@ -38,6 +39,7 @@ class Box:
 
 def read_text(path: Path) -> str:
     """Read a label file."""
+    check_bytes(path, path.stat().st_size, MOST_LABEL_MIB)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from detector.data.formats.box import Box, beside_or_parallel
-from detector.errors import InputError
+from detector.data.formats.box import MOST_LABEL_MIB, Box, beside_or_parallel
+from detector.errors import InputError, check_bytes
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -13,6 +13,7 @@ def read_voc(image: Path) -> list[Box] | None:
     """Read the file of the image's own name; the name written inside is often stale."""
     if not (path := beside_or_parallel(image, ".xml", ["annotations", "Annotations", "labels"])):
         return None
+    check_bytes(path, path.stat().st_size, MOST_LABEL_MIB)
     try:
         root = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, ValueError, LookupError) as error:

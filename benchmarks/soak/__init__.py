@@ -1,0 +1,1 @@
+"""A long run of the real agent through faults at random moments."""

@@ -1,0 +1,212 @@
+"""A file that we parse is read or refused, whatever is done to it, and nothing in it runs."""
+
+import json
+import pickle
+import tomllib
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import onnx
+import pytest
+import tomlkit
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adapters.cli.cell import load_cell
+from adapters.cli.criteria import load_criteria
+from adapters.recording.reader import Recording
+from adapters.reports.truth import read_truth
+from agent.rules.examples import run_example
+from detector.data.dataset import load_items
+from detector.errors import InputError
+from detector.models.convert import to_network
+from detector.models.model import Model, locate_model
+from detector.runtime.cpu import OpenVinoEngine
+from tests.conftest import SOUND
+
+CONFIG = Path(__file__).parents[1] / "config"
+ODD = st.sampled_from(
+    [
+        *(0, -1, 1, 2**63 - 1, 1e308, 1e-320, -0.5, float("inf"), float("nan"), True),
+        *(
+            "",
+            " ",
+            "\0",
+            "ä",
+            "../x",
+            "0 mm",
+            "-1 mm",
+            "1e999 mm",
+            "nan px",
+            "1e30 px",
+            "5 t",
+            "9 %",
+        ),
+        *([], [[]], [0, 0], [[0, 0]] * 3, ["a"], {}, {"a": 1}),
+    ]
+)
+JUNK = st.sampled_from(
+    [
+        b"",
+        b"-",
+        b"1e999",
+        b"nan",
+        b"\0",
+        b"\xff",
+        b'"',
+        b"<",
+        b"[",
+        b"\n",
+        b" ",
+        b"&a;",
+        b"9" * 5000,
+    ]
+)
+LABELS = {
+    "a.txt": b"0 0.5 0.5 0.1 0.1\n1 0.1 0.1 0.2 0.1 0.2 0.2\n",
+    "data.yaml": b"names:\n  0: pore\n  1: crack\n",
+    "b.xml": b"<annotation><object><name>pore</name><bndbox><xmin>1</xmin><ymin>1</ymin>"
+    b"<xmax>9</xmax><ymax>9</ymax></bndbox></object></annotation>",
+    "coco.json": b'{"images": [{"id": 1, "file_name": "c.png"}],'
+    b' "categories": [{"id": 1, "name": "a"}],'
+    b' "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 9, 9]}]}',
+    "ground_truth.txt": b"1 10 20 10 20\n",
+}
+
+
+def places(tree):
+    keys = tree if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else ()
+    return [place for key in keys for place in [(tree, key), *places(tree[key])]]
+
+
+def with_odd_values(tree, data):
+    for _ in range(data.draw(st.integers(1, 2))):
+        holder, key = data.draw(st.sampled_from(places(tree)))
+        holder[key] = json.loads(json.dumps(data.draw(ODD)))
+    return tree
+
+
+def spliced(content, data):
+    start = data.draw(st.integers(0, len(content)))
+    return content[:start] + data.draw(JUNK) + content[start + data.draw(st.integers(0, 6)) :]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("fuzzing")
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(sorted((CONFIG / "recipes").glob("*.toml"))), st.data())
+def test_recipe_is_refused_by_name_or_can_judge(folder, weld, original, data):
+    tree = with_odd_values(tomllib.loads(original.read_text()), data)
+    (path := folder / "recipe.toml").write_text(tomlkit.dumps(tree))
+    try:
+        judge = load_criteria(path, weld, lambda *_: 0.1).judge
+    except InputError as error:
+        assert "recipe.toml" in str(error)  # noqa: PT017
+        return
+    for example in judge.recipe.examples:
+        with suppress(InputError):
+            run_example(example, judge)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(sorted(CONFIG.glob("*.toml"))), st.data())
+def test_settings_are_read_or_refused(folder, original, data):
+    tree = tomllib.loads(original.read_text())
+    tree["recipe"], tree["web"] = [], {"host": "127.0.0.1", "port": 0, "names": ["a"]}
+    (path := folder / "cell.toml").write_text(tomlkit.dumps(with_odd_values(tree, data)))
+    with suppress(InputError):
+        assert load_cell(path)[0].source
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(sorted(LABELS)), st.data())
+def test_labels_are_refused_or_lie_in_their_images(folder, name, data):
+    (images := folder / "labelled").mkdir(exist_ok=True)
+    for image in {"a.png", "b.png", "c.png", "d_1.png"} - {p.name for p in images.iterdir()}:
+        cv2.imwrite(images / image, SOUND[:64, :64])
+    for own, content in LABELS.items():
+        (images / own).write_bytes(spliced(content, data) if own == name else content)
+    with suppress(InputError):
+        for flaw in (flaw for item in load_items(images) for flaw in item.example.flaws):
+            assert 0 <= flaw.xyxy.min() < flaw.xyxy.max() <= 64
+
+
+@given(st.data())
+def test_truth_table_is_refused_or_has_sound_sizes(folder, data):
+    content = b'part;disposition;size_mm\n"A;1";bad;1,5\nB;good;\n'
+    (path := folder / "truth.csv").write_bytes(spliced(content, data))
+    with suppress(InputError):
+        assert all(0 < (one.size or 1) < float("inf") for one in read_truth(path).values())
+
+
+def repacked(path, **members):
+    with zipfile.ZipFile(locate_model("weld")) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, members.get(name.partition(".")[0]) or old.read(name))
+    return str(path)
+
+
+@given(st.data())
+def test_model_card_is_refused_or_has_thresholds_in_order(folder, weld, data):
+    card = json.dumps(with_odd_values(weld.card.model_dump(mode="json"), data))
+    with suppress(InputError):
+        card = Model.load(repacked(folder / "odd.flawgate", card=card)).card
+        assert 0 < card.review_score <= card.reject_score < 1
+
+
+@given(st.data())
+def test_damaged_model_file_is_refused_or_is_the_same_model(folder, weld, data):
+    content = bytearray(locate_model("weld").read_bytes())
+    content[data.draw(st.integers(-500, 500))] ^= 1 << data.draw(st.integers(0, 7))
+    (path := folder / "damaged.flawgate").write_bytes(content)
+    with suppress(InputError):
+        assert Model.load(str(path)).body_onnx == weld.body_onnx
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.mark.parametrize("name", ["weights", "body", "a.pt", "a.onnx", "a.mcap"])
+def test_a_pickle_is_never_run(tmp_path, name):
+    (path := tmp_path / name).write_bytes(trap := pickle.dumps(Trap(tmp_path / "ran")))
+    openers = {
+        "weights": lambda: to_network(Model.load(repacked(path, weights=trap))),
+        "body": lambda: OpenVinoEngine(Model.load(repacked(path, body=trap))),
+        "a.mcap": lambda: Recording(path),
+    }
+    with pytest.raises(InputError):
+        openers.get(name, lambda: Model.load(str(path)))()
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_cannot_take_its_weights_from_another_file(tmp_path, weld, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(
+        onnx.load_from_string(weld.body_onnx), "body", save_as_external_data=True, location="w"
+    )
+    with pytest.raises(InputError):
+        OpenVinoEngine(Model.load(repacked(tmp_path / "a", body=Path("body").read_bytes())))
+
+
+@pytest.mark.parametrize(("name", "mib"), [("a.toml", 1), ("a.onnx", 512), ("a.txt", 256)])
+def test_a_file_over_its_limit_is_refused_unread(tmp_path, weld, name, mib):
+    cv2.imwrite(tmp_path / "a.png", SOUND)
+    with (path := tmp_path / name).open("wb") as file:
+        file.truncate(mib * 2**20 + 1)
+    openers = {
+        "a.toml": lambda: load_criteria(path, weld),
+        "a.onnx": lambda: Model.load(str(path)),
+        "a.txt": lambda: load_items(tmp_path),
+    }
+    with pytest.raises(InputError, match=f"over the limit of {mib} MiB"):
+        openers[name]()
