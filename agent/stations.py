@@ -1,7 +1,6 @@
 """One view's way from a frame and its detection to a scene that the rules can judge."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import shapely
@@ -13,7 +12,7 @@ from agent.fitness.blank import blankness
 from agent.fitness.polarity import wrong_polarity
 from agent.rules.judge import Judge
 from agent.rules.view import ELSEWHERE
-from agent.scenes import Pose, Scene
+from agent.scenes import Footing, Pose, Scene
 from agent.takes import Stills, Take
 from agent.verdicts import Cause, FrameResult, Outcome, Reason
 from agent.views.bead import find_bead
@@ -46,6 +45,11 @@ class Station:
         self._checks, self._min_score = judge.checks_in(view), min_score
         if setting.view.travel:  # weaker sightings would change the tracks, and so the verdict
             self._min_score = 1
+        self._listed_from = {
+            name: min(self._min_score, check.review_score)
+            for check in sorted(self._checks, key=lambda check: -check.review_score)
+            for name in check.rule.classes
+        }
         self._finest_px = min(check.finest_px for check in self._checks)
         held = sorted((c for c in self._checks if not c.rule.ignore), key=lambda c: -c.review_score)
         self._judged = {name: check.review_score for check in held for name in check.rule.classes}
@@ -75,41 +79,40 @@ class Station:
     def survey(self, frame: Radiograph, detection: Detection, take: Take) -> FrameResult:
         """Put the indications on the part, and say what makes the frame unfit."""
         found = self._listed(detection.indications)
-        result = replace(frame.address.result(self.view), shape=frame.pixels.shape)
         scene = Scene(self.view, found, frame.address.index, pixel_mm=self._setting.pixel_mm)
-        unplaced = replace(
-            scene, zones=np.zeros((len(found), len(self._setting.layout.zone_names)), bool)
-        )
+
+        def result(
+            reason: Reason | None, scene: Scene, footing: Footing | None = None
+        ) -> FrameResult:
+            begun = frame.address.result(self.view, *filter(None, [reason]))
+            return replace(begun, shape=frame.pixels.shape, scene=scene, footing=footing)
+
+        def unplaced(reason: Reason) -> FrameResult:
+            nowhere = np.zeros((len(found), len(self._setting.layout.zone_names)), bool)
+            return result(reason, replace(scene, zones=nowhere))
+
         if fault := self._unusable(frame, detection):
-            return replace(result, reasons=(fault,), scene=unplaced)
+            return unplaced(fault)
         blank = blankness(frame)
         pose = self._registration.find(frame.pixels) if self._registration else Pose()
         if isinstance(pose, Reason):
-            return replace(result, reasons=(blank or self._gap_in(frame) or pose,), scene=unplaced)
-        scene = self._setting.layout.place(replace(scene, pose=pose))
+            return unplaced(blank or self._gap_in(frame) or pose)
+        placed = self._setting.layout.place(replace(scene, pose=pose))
         if self._needs_direction and not self._film:
-            if isinstance(directed := self._directed(frame, scene), Reason):
-                return replace(
-                    result, reasons=(blank or self._gap_in(frame) or directed,), scene=unplaced
-                )
-            scene = directed
-        reason = self._unfitness(frame, detection, scene, blank)
-        result = replace(result, reasons=(reason,) if reason else (), scene=scene)
+            if isinstance(directed := self._directed(frame, placed), Reason):
+                return unplaced(blank or self._gap_in(frame) or directed)
+            placed = directed
+        reason = self._unfitness(frame, detection, placed, blank)
         if not isinstance(take, Film) or (reason and reason.outcome is Outcome.FAULT):
-            return result
+            return result(reason, placed)
         if isinstance(footing := take.odometer.locate(frame), Reason):
-            return replace(result, reasons=(footing,))
-        return replace(result, footing=footing)
+            return result(footing, placed)
+        return result(reason, placed, footing)
 
     def _listed(self, found: Indications) -> Indications:
         """Keep what reaches some rule's review score, ignored classes included."""
-        least = {
-            name: min(
-                self._min_score, *(c.review_score for c in self._checks if name in c.rule.classes)
-            )
-            for name in set(found.names.tolist())
-        }
-        return found[found.scores >= np.array([least[n] for n in found.names.tolist()], np.float32)]
+        least = [self._listed_from.get(name, self._min_score) for name in found.names.tolist()]
+        return found[found.scores >= np.array(least, np.float32)]
 
     def _unusable(self, frame: Radiograph, detection: Detection) -> Reason | None:
         (height, width), shape = frame.pixels.shape, self.shape
@@ -156,7 +159,6 @@ class Station:
     def _unfitness(
         self, frame: Radiograph, detection: Detection, scene: Scene, blank: Reason | None
     ) -> Reason | None:
-        @cache
         def plainest() -> float:
             """The highest score in a frame that breaks a rule anyway, and else 0."""
             return float(scene.indications.scores.max()) if self._judge([scene]) else 0
@@ -166,11 +168,10 @@ class Station:
         shown = blank and blank.cause is Cause.EMPTY_BEAM and (self._registration or plainest())
         if blank and not shown and not _is_at_level(frame, view.plain_level):
             return blank
-        flaws = [
-            one.xyxy for one in scene.indications if one.score >= self._judged.get(one.name, 2)
-        ]
+        found = scene.indications
+        flaws = found.xyxy[found.scores >= [self._judged.get(n, 2) for n in found.names.tolist()]]
         area = Area(frame, view, layout, scene.pose)
-        fault = next(area.faults(np.reshape(flaws, (-1, 4)), elsewhere=self._elsewhere), None)
+        fault = next(area.faults(flaws, elsewhere=self._elsewhere), None)
         return fault or wrong_polarity(
             frame.pixels,
             detection,

@@ -11,12 +11,12 @@ SHOULDER = 0.5
 def groups_of(count: int, one: IntArray, other: IntArray) -> tuple[IntArray, IntArray]:
     """Follow the links between items. Return each group's first item, and each item's group."""
     first = np.arange(count)
-    while (first[one] != first[other]).any():
-        ends = first[one], first[other]
-        np.minimum.at(first, np.maximum(*ends), np.minimum(*ends))
-        while (first[first] != first).any():
+    while np.count_nonzero((here := first[one]) != (there := first[other])):
+        np.minimum.at(first, np.maximum(here, there), np.minimum(here, there))
+        for _ in range(count.bit_length()):  # each round halves the way to a group's first
             first = first[first]
-    return np.unique(first, return_inverse=True)
+    leads = first == np.arange(count)
+    return leads.nonzero()[0], (leads.cumsum() - 1)[first]
 
 
 def enclosing(xyxy: FloatArray, scores: FloatArray, best: IntArray, groups: IntArray) -> FloatArray:
@@ -35,8 +35,12 @@ def overlaps(these: FloatArray, those: FloatArray) -> FloatArray:
 
 def overlap(these: FloatArray, those: FloatArray) -> FloatArray:
     """Return the intersection over union of boxes, pair by pair."""
-    common = np.minimum(these[..., 2:], those[..., 2:]) - np.maximum(these[..., :2], those[..., :2])
-    shared = common.clip(0).prod(axis=-1)
-    one, other = ((boxes[..., 2:] - boxes[..., :2]).prod(axis=-1) for boxes in (these, those))
+    # Side by side, since numpy is slow along an axis of two.
+    left, top, right, bottom = (these[..., side] for side in range(4))
+    x1, y1, x2, y2 = (those[..., side] for side in range(4))
+    width = np.minimum(right, x2) - np.maximum(left, x1)
+    height = np.minimum(bottom, y2) - np.maximum(top, y1)
+    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    one, other = (right - left) * (bottom - top), (x2 - x1) * (y2 - y1)
     ratios: FloatArray = shared / np.maximum(one + other - shared, 1e-9)
     return ratios

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Self
 
 import cv2
@@ -53,14 +54,18 @@ class Outline:
 
         An outline that is too small could let a bad part pass, so failing a fit it is the box.
         """
-        low, high = xyxy[:2], xyxy[2:]
-        longer = float((high - low).max())
+        left, top, right, bottom = xyxy.tolist()
+        longer = max(right - left, bottom - top)
+
+        def is_own(ring: FloatArray) -> bool:
+            """A neighbour that reaches into the field has its middle outside the box."""
+            x, y = map(fmean, ring.T.tolist())
+            return bool(left <= x <= right and top <= y <= bottom)
+
         least = max(min(longer - _LOOSE_PX, longer * (1 - _LOOSE_SHARE)), longer * _LEAST_SHARE)
         for level in _LEVELS:
-            rings = trace(field, level, corner_xy, step_px)
-            # A neighbour that reaches into the field has its middle outside the box.
-            own = [r for r in rings if ((low <= (at := r.mean(axis=0))) & (at <= high)).all()]
-            if own and np.ptp(np.vstack(own), axis=0).max() >= least:
+            own = list(filter(is_own, trace(field, level, corner_xy, step_px)))
+            if own and max(max(v) - min(v) for v in np.concatenate(own).T.tolist()) >= least:
                 return cls.of_rings(own)
         return cls.of_box(xyxy)
 

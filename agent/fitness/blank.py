@@ -33,11 +33,12 @@ def blankness(radiograph: Radiograph) -> Reason | None:
     sample = _nearest(pixels, _SIDE, _SIDE)
     calm = cv2.medianBlur(sample, 3)  # one hot pixel would lift its whole block
     blocks = np.asarray(cv2.resize(calm, (_GRID,) * 2, interpolation=cv2.INTER_AREA), np.float32)
-    level, full = float(blocks.mean()), np.iinfo(pixels.dtype).max
+    level, full = cv2.mean(blocks)[0], 256**pixels.itemsize - 1
     dim = level < _DIM * full
-    if np.count_nonzero(sample == sample.max()) > _ALL_BUT * sample.size:
+    darkest, brightest, *_ = cv2.minMaxLoc(sample)
+    if np.count_nonzero(sample == brightest) > _ALL_BUT * sample.size:
         return _TUBE_OFF if dim else _BURNT_OUT
-    if np.count_nonzero(sample == sample.min()) > _ALL_BUT * sample.size:
+    if np.count_nonzero(sample == darkest) > _ALL_BUT * sample.size:
         return _TUBE_OFF
     detail, contrast = _spread(_without_shading(blocks)), _spread(blocks)
     apart = -(-_SIDE // min(pixels.shape))  # a small frame's pixels are each read several times
@@ -58,9 +59,8 @@ def blankness(radiograph: Radiograph) -> Reason | None:
 
 def _is_bare_field(blocks: FloatArray, sample: FloatArray, apart: int) -> bool:
     """Whether all that shows is the outline of a collimator or of an intensifier's screen."""
-    if blocks[[0, 0, -1, -1], [0, -1, 0, -1]].max() > _SHUTTERED * (
-        top := np.sort(blocks, None)[-6]
-    ):
+    top = np.sort(blocks, None)[-6]
+    if blocks[:: _GRID - 1, :: _GRID - 1].max() > _SHUTTERED * top:
         return False
     lit = cv2.findNonZero((blocks > _SHUTTERED * top).view(np.uint8))
     if lit is None:
@@ -89,12 +89,16 @@ def _mottle(sample: FloatArray, apart: int) -> float:
 
 def _askew(blocks: FloatArray) -> float:
     """Give the detail that neither stripes nor rows of tiles can explain."""
-    rest = blocks - blocks.mean(axis=0) - blocks.mean(axis=1, keepdims=True)
-    tiled = [
-        one - one.reshape(4, -1, _GRID).mean(axis=1).repeat(_GRID // 4, axis=0)
-        for one in (rest, rest.T)
-    ]
+    rest = blocks - _mean_of_runs(_GRID) @ blocks - blocks @ _mean_of_runs(_GRID)
+    tiled = (one - _mean_of_runs(_GRID // 4) @ one for one in (rest, rest.T))
     return min(_spread(_without_shading(one)) for one in (rest, *tiled))
+
+
+@functools.cache
+def _mean_of_runs(length: int) -> FloatArray:
+    """Give the matrix that puts in each block's place the mean of the run that it lies in."""
+    runs = np.arange(_GRID) // length
+    return np.array((runs[:, None] == runs) / length, np.float32)
 
 
 def _nearest(pixels: cv2.typing.MatLike, width: int, height: int) -> FloatArray:
@@ -121,7 +125,7 @@ def _smooth_curves(length: int) -> FloatArray:
 
 def _usual(differences: FloatArray) -> float:
     """Average, without the edges and hot pixels among them. A median would be 0 in quiet video."""
-    return float(np.minimum(differences, 3 * _middle(differences[::3].ravel()) + 1).mean())
+    return cv2.mean(np.minimum(differences, 3 * _middle(differences[::3].ravel()) + 1))[0]
 
 
 def _middle(values: FloatArray) -> FloatArray:

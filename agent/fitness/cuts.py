@@ -1,5 +1,6 @@
 """Part of a frame that was never filled: one value, up to an edge that no shadow could have."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _LEAST_PX = 24
 _EVEN = 0.1  # share of the frame's range by which a mask may vary
 _DEAD = 0.1  # share of the brightest, under which a pixel has had no radiation
 _COMB = 4
+_PATCH = np.ones((_WIDE_LINES, _DEEP_PX), np.uint8)
+_NEAR = np.ones((1, 2 * (_RINGING_PX + _DEEP_PX)), np.uint8)
 
 
 class Cut(NamedTuple):
@@ -32,38 +35,43 @@ def find_cuts(pixels: Pixels) -> Iterator[Cut]:
     """Look along the rows, and then the columns. A mask on two opposite sides is no cut."""
     height, width = pixels.shape
     columns = cv2.resize(pixels, (_LINES, height), interpolation=cv2.INTER_NEAREST)
-    yield from _cuts_along_rows(pixels, columns)
+    yield from _cuts_along_rows(pixels, cv2.transpose(columns))
     rows = cv2.resize(pixels, (width, _LINES), interpolation=cv2.INTER_NEAREST)
-    yield from (Cut(x, y, fill) for y, x, fill in _cuts_along_rows(pixels.T, cv2.transpose(rows)))
+    yield from (Cut(x, y, fill) for y, x, fill in _cuts_along_rows(pixels.T, rows))
 
 
 def _cuts_along_rows(pixels: Pixels, lines: cv2.typing.MatLike) -> list[Cut]:
-    """Find suspects in a few columns, and check each on all its pixels."""
-    patch = np.ones((_DEEP_PX, _WIDE_LINES), np.uint8)
-    flat = cv2.compare(cv2.erode(lines, patch), cv2.dilate(lines, patch), cv2.CMP_EQ)
-    low, high, *_ = cv2.minMaxLoc(lines)
-    if low < _DEAD * high:  # a dead tile still shows the noise of its amplifiers
-        flat = cv2.max(flat, (cv2.dilate(lines, patch) < _DEAD * high).view(np.uint8))
-    steps = cv2.absdiff(lines[1:], lines[:-1])
-    if cv2.mean(steps)[0] > max(
-        _COMB * cv2.mean(cv2.absdiff(lines[2:], lines[:-2]))[0], (high - low) / 8
+    """Find suspects in a few columns, and check each on all its pixels.
+
+    Each column is a row of `lines`, on which OpenCV is several times as fast.
+    """
+    length, (low, high, *_) = len(pixels), cv2.minMaxLoc(lines)
+    steps = cv2.absdiff(lines[:, 1:], lines[:, :-1])
+    if (usual := cv2.mean(steps)[0]) > (high - low) / 8 and (
+        usual > _COMB * cv2.mean(cv2.absdiff(lines[:, 2:], lines[:, :-2]))[0]
     ):
-        return [Cut(pixels.shape[1] // 2, len(lines) // 2, round(low))]  # every other row is lost
-    if not cv2.countNonZero(flat):
-        return []
-    steps = cv2.erode(steps, patch[:1])
-    near_flat = cv2.dilate(flat, np.ones((2 * (_RINGING_PX + _DEEP_PX), 1), np.uint8))[1:]
-    suspect = (steps > _STEP * (high - low)) & (near_flat > 0)
-    margin, side = max(_DEEP_PX, round(_MARGIN * len(lines))), round(_MARGIN * _LINES) + 1
-    suspect[:margin] = suspect[-margin:] = suspect[:, :side] = suspect[:, -side:] = False
+        return [Cut(pixels.shape[1] // 2, length // 2, round(low))]  # every other row is lost
+    steps = cv2.erode(steps, _PATCH[:, :1])
+    margin, side = max(_DEEP_PX, round(_MARGIN * length)), round(_MARGIN * _LINES) + 1
+    suspect = steps > math.floor(_STEP * (high - low))
+    suspect[:, :margin] = suspect[:, -margin:] = suspect[:side] = suspect[-side:] = False
     # An edge that is no cut spreads over several rows, and is a suspect in each.
-    suspect[2:-2] &= steps[2:-2] // 2 > np.maximum(steps[1:-3], steps[3:-1])
-    places = (
-        (line * pixels.shape[1] // _LINES, row + 1) for row, line in np.argwhere(suspect).tolist()
-    )
-    cuts = [cut for x, y in places if (cut := _cut_at(pixels, x, y))]
+    suspect[:, 2:-2] &= steps[:, 2:-2] // 2 > np.maximum(steps[:, 1:-3], steps[:, 3:-1])
+    if not suspect.any():
+        return []
+    highest = cv2.dilate(lines, _PATCH)
+    flat = cv2.erode(lines, _PATCH) == highest
+    flat |= highest < math.ceil(_DEAD * high)  # a dead tile still shows its amplifiers' noise
+    suspect &= cv2.dilate(flat.view(np.uint8), _NEAR)[:, 1:] > 0
+    line_of, row_of = np.divmod(suspect.ravel().nonzero()[0], length - 1)
+    places = sorted(zip(row_of.tolist(), line_of.tolist(), strict=True))
+    cuts = [
+        cut
+        for row, line in places
+        if (cut := _cut_at(pixels, line * pixels.shape[1] // _LINES, row + 1))
+    ]
     rows = sorted({cut.y - margin for cut in cuts})
-    masked = len(rows) == 2 and _is_masked(lines[margin:-margin], rows[0], rows[1], high - low)
+    masked = len(rows) == 2 and _is_masked(lines.T[margin:-margin], rows[0], rows[1], high - low)
     return [] if masked else cuts
 
 

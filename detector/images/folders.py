@@ -37,7 +37,7 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
                 suffix not in _LABELS
                 and entry.name != "DICOMDIR"
                 and entry.is_file()
-                and is_dicom(path)
+                and is_dicom(head_of(path))
             ):
                 yield path
         except OSError:
@@ -61,7 +61,12 @@ def in_order_of_number(paths: Sequence[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
-def is_dicom(path: Path) -> bool:
+def head_of(path: Path) -> bytes:
+    """Read as much of a file as tells its format."""
+    with path.open("rb", buffering=0) as file:
+        return file.read(132)
+
+
+def is_dicom(head: bytes) -> bool:
     """Whether a file has DICOM's mark, which follows a preamble of any content."""
-    with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
+    return head[128:] == b"DICM"

@@ -10,7 +10,7 @@ import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
 from detector.errors import InputError, InspectionError
-from detector.images.folders import is_dicom
+from detector.images.folders import head_of, is_dicom
 from detector.images.limits import check_size
 from detector.images.page import Page
 
@@ -52,15 +52,14 @@ def read_image(path: Path) -> Page:
 
 def _decode(path: Path) -> Iterator[Page]:
     """Go by the content, since names lie. The large libraries load only when they are needed."""
-    if is_dicom(path):
+    if is_dicom(head := head_of(path)):
         from detector.images.dicom import read_dicom
 
         return read_dicom(path)
-    with path.open("rb") as file:
-        if file.read(4) in _TIFF_MARKS:
-            from detector.images.tiff import read_tiff
+    if head.startswith(_TIFF_MARKS):
+        from detector.images.tiff import read_tiff
 
-            return read_tiff(path)
+        return read_tiff(path)
     return iter([_read_plain(path)])
 
 

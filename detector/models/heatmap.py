@@ -9,7 +9,6 @@ outline and say how clearly it stands out. In a plain `heatmap` those outputs ar
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -40,6 +39,7 @@ HALF_CLARITY = 4
 """A flaw of this clarity keeps half its score, so the plainer of two sure flaws ranks first."""
 
 _SLACK = np.array([-3, -3, 3, 3], np.float32)
+_LOG_SIZES = np.float32(-3), np.float32(9)
 _SMALL_PX = 26
 _FIRM = 0.3
 _INSIDE = 0.45
@@ -55,30 +55,44 @@ def decode(
     output = output[:, : math.ceil(shape[0] / STRIDE), : math.ceil(shape[1] / STRIDE)]
     row, column = divmod(int(output[REVERSED].argmax()), output.shape[2])
     at_xy = (column + 0.5) * STRIDE, (row + 0.5) * STRIDE
-    nothing = Detection(Indications(), float(_sigmoid(output[REVERSED, row, column])), at_xy)
-    # Weaker cells would bridge the small pieces of an outlined map, so there the floor is fixed.
-    outlined = card.layout == "outlined-heatmap"
-    rows, columns = _ridge(output[FLAW], SCORE_FLOOR if outlined else min(floor, SCORE_FLOOR))
-    if not len(rows):
-        return nothing
+    reverse = float(_sigmoid(output[REVERSED, row, column]))
+    found = _read(output, card, shape, floor, outlines=outlines)
+    return Detection(Indications() if found is None else found, reverse, at_xy)
 
-    cells = output[:, rows, columns].T
+
+def lowest_logit(card: Card, floor: float) -> float:
+    """Say from where a cell is read at all."""
+    # Weaker cells would bridge the small pieces of an outlined map, so there the floor is fixed.
+    floor = SCORE_FLOOR if card.layout == "outlined-heatmap" else min(floor, SCORE_FLOOR)
+    return math.log(floor / (1 - floor))
+
+
+def _read(
+    output: FloatArray, card: Card, shape: Shape, floor: float, *, outlines: bool
+) -> Indications | None:
+    places = (output[FLAW] >= lowest_logit(card, floor)).ravel().nonzero()[0]
+    rows, columns = np.divmod(places, output.shape[2])
+    logits, outlined = output[FLAW, rows, columns], card.layout == "outlined-heatmap"
+    # Not even two cells like the best would add up to the floor, as on most sound parts.
+    if not len(logits) or (1 - _sigmoid(logits.max())) ** 2 > 1.001 - floor:
+        return None
+    ridge, around = _ridge(logits, _neighbours(places + 2 * rows, output.shape[2] + 2))
+    rows, columns = rows[ridge], columns[ridge]
+    cells = output.transpose(1, 2, 0)[rows, columns]
     scores = _sigmoid(cells[:, FLAW])
-    centres = (
-        np.stack([columns, rows], axis=1, dtype=np.float32) + 0.5 + cells[:, OFFSET]
-    ) * STRIDE
-    halves = np.exp(cells[:, LOG_SIZE].clip(-3, 9)) * (STRIDE / 2)
-    boxes = np.hstack([centres - halves, centres + halves])
+    centres = (np.array([columns, rows], np.float32).T + 0.5 + cells[:, OFFSET]) * STRIDE
+    halves = np.exp(cells[:, LOG_SIZE].clip(*_LOG_SIZES)) * (STRIDE / 2)
+    boxes = np.concatenate([centres - halves, centres + halves], axis=1)
     # Large boxes agree easily, and weak cells would bridge two flaws that lie side by side.
     firm = scores >= (0 if outlined else _FIRM)
-    peaks, groups = groups_of(len(rows), *_agreeing(_neighbours(rows, columns), boxes, firm))
+    peaks, groups = groups_of(len(rows), *_agreeing(around, boxes, firm))
     best = scores[peaks][groups]
 
     def weighted_mean(values: FloatArray, power: int) -> FloatArray:
-        weights = (scores / best)[:, None] ** power
-        sums = np.zeros((len(peaks), values.shape[1] + 1), np.float32)
-        np.add.at(sums, groups, np.hstack([weights, values * weights]))
-        return np.array(sums[:, 1:] / sums[:, :1], np.float32)
+        weights = (scores / best) ** power
+        sums = np.zeros((len(peaks), values.shape[1]), np.float32)
+        np.add.at(sums, groups, values * weights[:, None])
+        return np.array(sums / np.bincount(groups, weights)[:, None], np.float32)
 
     names = np.array(card.classes)[weighted_mean(cells[:, CLASSES], 2).argmax(axis=1)]
     graded = scores * _sigmoid(cells[:, LOG_CLARITY]) if outlined else scores
@@ -90,7 +104,7 @@ def decode(
         mean = weighted_mean(boxes, 4)
         whole_px, mean_px = ((one[:, 2:] - one[:, :2]).max(axis=1) for one in (whole, mean))
         xyxy = np.where((whole_px > _CHAIN * mean_px)[:, None], whole, mean)
-        return replace(nothing, indications=Indications(names, scores[peaks], xyxy))
+        return Indications(names, scores[peaks], xyxy)
 
     highest, second = np.zeros((2, len(peaks)), np.float32)
     np.maximum.at(highest, groups, graded)
@@ -98,29 +112,29 @@ def decode(
     # A small flaw between two cells divides the belief in it, so the runner-up adds to it.
     small = halves[peaks].max(axis=1) < _SMALL_PX / 2
     highest = np.maximum(highest, graded[peaks] * (1 + small * second * (1 / scores[peaks] - 1)))
-    kept = np.flatnonzero(highest >= floor)
-    found = Indications(names, highest, whole)[kept]
-    if outlines:
-        traced = (_outline(output[COVER], boxes[core & (groups == group)], shape) for group in kept)
-        found = replace(found, traced=np.fromiter(traced, object))
-    return replace(nothing, indications=found)
+    kept = (highest >= floor).nonzero()[0]
+    traced = (_outline(output[COVER], boxes[core & (groups == group)], shape) for group in kept)
+    return Indications(
+        names[kept], highest[kept], whole[kept], np.fromiter(traced, object) if outlines else None
+    )
 
 
 def _outline(logits: FloatArray, pieces_xyxy: FloatArray, shape: Shape) -> Outline:
     """Trace what the cells draw inside the pieces of one flaw."""
-    limit, square_px = shape[::-1] * 2, STRIDE // SQUARES
-    box = np.concatenate([pieces_xyxy[:, :2].min(0), pieces_xyxy[:, 2:].max(0)]).clip(0, limit)
-    reach = (pieces_xyxy + _SLACK).clip(0, limit).astype(np.intp) // square_px
-    left, top = (reach[:, :2].min(axis=0) // SQUARES).tolist()
-    right, bottom = (reach[:, 2:].max(axis=0) // SQUARES + 1).tolist()
-    cells = logits[:, top:bottom, left:right]
+    limit, square_px = np.array(shape[::-1] * 2, np.float32), STRIDE // SQUARES
+    box = np.concatenate([pieces_xyxy[:, :2].min(0), pieces_xyxy[:, 2:].max(0)])
+    box = np.minimum(np.maximum(box, 0), limit)
+    reach = np.minimum(np.maximum(pieces_xyxy + _SLACK, 0), limit).astype(np.intp) // square_px
+    lefts, tops, rights, bottoms = reach.T.tolist()
+    left, top = min(lefts) // SQUARES, min(tops) // SQUARES
+    cells = logits[:, top : max(bottoms) // SQUARES + 1, left : max(rights) // SQUARES + 1]
     if not cells.size:
         return Outline.of_box(box)
     squares = cells.reshape(SQUARES, SQUARES, *cells.shape[1:]).transpose(2, 0, 3, 1)
     squares = squares.reshape(cells.shape[1] * SQUARES, -1)
-    near = np.zeros(squares.shape, bool)
-    for x1, y1, x2, y2 in (reach - SQUARES * np.array([left, top] * 2)).tolist():
-        near[y1:y2, x1:x2] = True
+    near, x, y = np.zeros(squares.shape, np.float32), left * SQUARES, top * SQUARES
+    for x1, y1, x2, y2 in reach.tolist():
+        near[y1 - y : y2 - y, x1 - x : x2 - x] = 1
     field = _sigmoid(squares) * near / _INSIDE
     return Outline.within(box, field, (left * STRIDE, top * STRIDE), square_px)
 
@@ -130,33 +144,29 @@ def _sigmoid(logits: FloatArray) -> FloatArray:
     return scores
 
 
-def _ridge(logits: FloatArray, floor: float) -> tuple[IntArray, IntArray]:
-    """Find the cells above the floor that are not a neighbour's fringe, highest first."""
-    height, width = logits.shape
-    rows, columns = np.divmod(np.flatnonzero(logits >= math.log(floor / (1 - floor))), width)
-    around = logits[
-        (rows[:, None] + _AROUND[:, 0]).clip(0, height - 1),
-        (columns[:, None] + _AROUND[:, 1]).clip(0, width - 1),
-    ]
-    own = logits[rows, columns]
-    keep = np.flatnonzero(_sigmoid(own) >= SHOULDER * _sigmoid(around.max(axis=1)))
-    keep = keep[np.argsort(-own[keep], kind="stable")]
-    return rows[keep], columns[keep]
+def _neighbours(places: IntArray, pitch: int) -> IntArray:
+    """Give nine rows of the cells around each cell. Where there is none, it stands in itself."""
+    wanted = places + _AROUND @ [[pitch], [1]]
+    around = places.searchsorted(wanted)
+    return np.where(places.take(around, mode="clip") == wanted, around, np.arange(len(places)))
 
 
-def _neighbours(rows: IntArray, columns: IntArray) -> IntArray:
-    """List the nine cells around each cell. Where there is none, the cell stands in itself."""
-    own = np.arange(len(rows))
-    index = np.full((rows.max() + 3, columns.max() + 3), -1)
-    index[rows + 1, columns + 1] = own
-    around = index[rows[:, None] + 1 + _AROUND[:, 0], columns[:, None] + 1 + _AROUND[:, 1]]
-    return np.where(around < 0, own[:, None], around)
+def _ridge(logits: FloatArray, around: IntArray) -> tuple[IntArray, IntArray]:
+    """Pick the cells that are not a neighbour's fringe, highest first, and their neighbours."""
+    scores = _sigmoid(logits)
+    ridge = (scores >= SHOULDER * scores[around].max(axis=0)).nonzero()[0]
+    ridge = ridge[(-logits[ridge]).argsort(kind="stable")]
+    ranks = np.full(len(logits), -1)
+    ranks[ridge] = own = np.arange(len(ridge))
+    around = ranks[around.take(ridge, axis=1)]
+    return ridge, np.where(around < 0, own, around)
 
 
 def _agreeing(around: IntArray, boxes: FloatArray, firm: BoolArray) -> tuple[IntArray, IntArray]:
     """Pair the neighbours whose boxes agree. A cell that is not `firm` joins only its highest."""
     grown = boxes + _SLACK
-    agree = overlap(grown[:, None], grown[around]) > _NEXT_PIECE_IOU
-    highest = np.where(agree, around, len(around)).min(axis=1, keepdims=True)
-    agree &= (firm[:, None] & firm[around]) | (around == highest)
-    return np.nonzero(agree)[0], around[agree]
+    agree = overlap(grown, grown.take(around, axis=0)) > _NEXT_PIECE_IOU
+    if not firm.all():
+        highest = np.where(agree, around, len(boxes)).min(axis=0)
+        agree &= (firm & firm[around]) | (around == highest)
+    return agree.nonzero()[1], around[agree]

@@ -90,13 +90,14 @@ class Framing:
         """Bring the windows' indications into the frame's own pixels, highest score first."""
         if not any(map(len, found)):
             return Indications()
-        inset, limit = self.inset_xy * 2, self.seen_shape[::-1] * 2
+        pairs = self.inset_xy, self.seen_shape[::-1], *self.origins_xy
+        inset, limit, *origins = np.array([xy * 2 for xy in pairs], np.float32)
         placed = [
-            replace(one, xyxy=((one.xyxy - inset).clip(0, limit) + origin * 2).astype(np.float32))
-            for one, origin in zip(found, self.origins_xy, strict=True)
+            replace(one, xyxy=np.minimum(np.maximum(one.xyxy - inset, 0), limit) + origin)
+            for one, origin in zip(found, origins, strict=True)
         ]
         whole = placed[0] if len(placed) == 1 else self._join_seams(placed)
-        whole = whole[np.argsort(-whole.scores, kind="stable")]
+        whole = whole[(-whole.scores).argsort(kind="stable")]
         if self.scaled_shape == self.frame_shape:
             return whole
         scale = np.divide(self.frame_shape[::-1] * 2, self.scaled_shape[::-1] * 2, dtype=np.float32)

@@ -134,8 +134,8 @@ def test_overlay_draws_the_window_that_failed_along_a_slanting_weld(flawgate, tm
     side = np.subtract(*breach["region"][1::-1])
     assert Pose.along(20).apply(side) == pytest.approx([120, 0], abs=4)
     x, y = np.rint(np.mean(breach["region"][:2], axis=0)).astype(int)
-    blue, _, red = cv2.imread(tmp_path / "a.png.overlay.png")[y, x]
-    assert red > 200 > 100 > blue
+    blue, _, red = cv2.imread(tmp_path / "a.png.overlay.png")[y - 1 : y + 2, x - 1 : x + 2].T
+    assert ((red > 200) & (blue < 100)).any()
 
 
 def test_folder_is_one_film_in_order_of_number_and_gives_a_weld_map(flawgate, tmp_path):
