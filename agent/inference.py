@@ -1,4 +1,4 @@
-"""The inference thread: it makes every call to the engines, and keeps two batches in flight."""
+"""The inference thread: it makes every call to the engines, and keeps their slots full."""
 
 import time
 from collections import deque
@@ -10,7 +10,7 @@ from agent.parts import Ticket
 from agent.verdicts import Cause, FrameResult, Reason
 from detector.errors import InputError, InspectionError
 from detector.indications import Detection
-from detector.runtime.engine import SLOTS
+from detector.runtime.detector import Detector
 
 _IDLE_S = 0.1
 _FAILURES_IN_A_ROW = 5  # an error on a GPU often lasts until the process ends
@@ -31,23 +31,33 @@ class Inference:
         failures = 0
         while in_flight or not queue.finished:
             self.moved_at = time.monotonic()
-            jobs = _next_batch(queue, 0 if in_flight else _IDLE_S) if len(in_flight) < SLOTS else []
+            has_room = all(len(in_flight) < _depth(jobs) for jobs, _ in in_flight)
+            jobs = _next_batch(queue, 0 if in_flight else _IDLE_S) if has_room else []
             started_at = time.monotonic()
             try:
                 if jobs:
-                    jobs[0].ticket.station.detector.submit([job.frame.pixels for job in jobs])
+                    _detector(jobs).submit([job.frame.pixels for job in jobs])
                     in_flight.append((jobs, started_at))
                 elif in_flight:
                     jobs, started_at = in_flight.popleft()
-                    deliver(_results(jobs, jobs[0].ticket.station.detector.collect(), started_at))
+                    deliver(_results(jobs, _detector(jobs).collect(), started_at))
                     failures = 0
             except InspectionError as error:  # the frames are at fault, and not the engine
                 deliver(_results(jobs, [error] * len(jobs), started_at))
             except Exception as error:
                 deliver(_results(jobs, [error] * len(jobs), started_at))
                 if (failures := failures + 1) == _FAILURES_IN_A_ROW:
-                    name = jobs[0].ticket.station.detector.engine.name
+                    name = _detector(jobs).engine.name
                     raise InputError(f"{name} failed {failures} times in a row: {error}") from error
+
+
+def _detector(jobs: list[Job]) -> Detector:
+    return jobs[0].ticket.station.detector
+
+
+def _depth(jobs: list[Job]) -> int:
+    detector, shape = jobs[0].kind
+    return detector.depth(shape)
 
 
 def _next_batch(queue: FrameQueue, timeout_s: float) -> list[Job]:

@@ -7,12 +7,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from detector.arrays import FloatArray
+from detector.arrays import FloatArray, Shape
 from detector.errors import InputError
 from detector.layers.conv import Conv
 from detector.models.convert import to_network
 from detector.models.model import Model
-from detector.runtime.engine import SLOTS, Size, batch_limit
+from detector.runtime.engine import Size, batch_limit
 
 # Destroying a graph frees a workspace that the others on its stream still use. So the first sizes
 # keep their graphs for good, and any further size runs the same kernels without one.
@@ -24,6 +24,7 @@ class CudaEngine:
 
     name = "cuda"
     precision = "f16"
+    slots = 2
 
     def __init__(self, model: Model) -> None:
         network = to_network(model)
@@ -40,9 +41,12 @@ class CudaEngine:
         self._captured: dict[Size, list[_Lane]] = {}
         self._active: dict[int, _Lane] = {}
 
+    def depth(self, shape: Shape) -> int:
+        return self.slots
+
     def buffer(self, slot: int, size: Size) -> NDArray[np.uint16]:
         if size not in self._captured and len(self._captured) < _CAPTURED_SIZES:
-            self._captured[size] = [self._lane(size, capture=True) for _ in range(SLOTS)]
+            self._captured[size] = [self._lane(size, capture=True) for _ in range(self.slots)]
         if size in self._captured:
             self._active[slot] = self._captured[size][slot]
         elif slot not in self._active or self._active[slot].counts.shape != size:

@@ -1,4 +1,4 @@
-"""Frames in, detections out, on any engine, with two batches in flight."""
+"""Frames in, detections out, on any engine, with several batches in flight."""
 
 import functools
 import math
@@ -14,7 +14,7 @@ from detector.images.limits import MAX_PIXELS
 from detector.indications import SCORE_FLOOR, Detection
 from detector.models import boxes, heatmap
 from detector.models.card import Card
-from detector.runtime.engine import SLOTS, Engine, batch_limit
+from detector.runtime.engine import Engine, batch_limit
 from detector.runtime.framing import Framing
 from detector.runtime.tiling import Tiling
 from detector.segmentation import segment
@@ -44,7 +44,7 @@ class Detector:
         self.pixel_mm, self._zoom, self._outlines = pixel_mm, card.zoom(pixel_mm), outlines
         self._segments = outlines and card.layout != "outlined-heatmap"
         self._framing = functools.lru_cache(16)(functools.partial(Framing.plan, card, self._zoom))
-        self._free = deque(range(SLOTS))
+        self._free = deque(range(engine.slots))
         self._in_flight: deque[tuple[int, Framing, list[Pixels]]] = deque()
 
     @property
@@ -57,6 +57,10 @@ class Detector:
         each, pass_shape = self._passes(self._framing(shape))
         return max(1, batch_limit(pass_shape) // each)
 
+    def depth(self, shape: Shape) -> int:
+        """Say how many batches of this shape are worth having in flight."""
+        return self.engine.depth(self._passes(self._framing(shape))[1])
+
     def resolves_px(self, shape: Shape) -> float:
         """Give the length of the smallest flaws that are found in a frame of this shape."""
         return self.card.smallest_px / min(1, max(self._framing(shape).scaled_shape) / max(shape))
@@ -64,7 +68,7 @@ class Detector:
     def submit(self, frames: Sequence[Pixels]) -> None:
         """Start on frames of one shape, with voids bright. They may change afterwards."""
         if not self._free:
-            raise RuntimeError("both slots are in flight; collect a batch first")
+            raise RuntimeError("all slots are in flight; collect a batch first")
         shape, slot = frames[0].shape, self._free[0]
         if any(frame.shape != shape for frame in frames):
             raise ValueError("the frames of a batch must have one shape")
@@ -103,11 +107,11 @@ class Detector:
                 except InspectionError as error:
                     results.append(error)
         finally:
-            self._free.append(slot)
+            self._free.appendleft(slot)  # its memory is the likeliest to be in the cache
         return results
 
     def detect(self, frame: Pixels) -> Detection:
-        """Inspect one frame in a free slot, whatever is in the other."""
+        """Inspect one frame in a free slot, whatever is in the others."""
         self.submit([frame])
         [result] = self._finish(*self._in_flight.pop())
         if isinstance(result, InspectionError):
@@ -118,9 +122,9 @@ class Detector:
         """Pay for compilation and first allocations in every slot, before any part waits."""
         try:
             self.detect(blank := np.zeros(shape, np.uint16))
-            for _ in range(SLOTS):
+            for _ in range(self.depth(shape)):
                 self.submit([blank] * self.batch_limit(shape))
-            for _ in range(SLOTS):
+            for _ in range(self.depth(shape)):
                 self.collect()
         except (InspectionError, RuntimeError, MemoryError) as error:
             size = f"{shape[1]}x{shape[0]}"
@@ -156,7 +160,7 @@ class Detector:
         if self._segments:
             traced = np.fromiter((segment(frame, xyxy) for xyxy in indications.xyxy), object)
             indications = replace(indications, traced=traced)
-        plainest = int(np.argmax([window.reversed_score for window in windows]))
+        plainest = max(range(len(windows)), key=lambda number: windows[number].reversed_score)
         return Detection(
             indications,
             windows[plainest].reversed_score,

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from detector.arrays import FloatArray, Shape
 
-SLOTS = 2
-
 Size = tuple[int, int, int]
 """Windows, height and width."""
 
@@ -24,6 +22,10 @@ class Engine(Protocol):
     name: str
     precision: str
     hardware: str
+    slots: int
+
+    def depth(self, shape: Shape) -> int:
+        """Say how many slots are worth filling at a time with windows of this shape."""
 
     def buffer(self, slot: int, size: Size) -> NDArray[Any]:
         """Return the slot's memory."""
@@ -35,27 +37,38 @@ class Engine(Protocol):
         """Return the output for each window. It is valid until the slot is used again."""
 
 
-class BlockingEngine(ABC):
-    """An engine that computes in the caller's thread, one window at a time."""
+class HostSlots:
+    """The slots of an engine that reads them where they lie."""
 
-    def __init__(self, dtype: type[np.uint16 | np.float32] = np.float32) -> None:
-        self._dtype, self._buffers = dtype, [np.empty((0, 0, 0), dtype)] * SLOTS
-        self._counts = [0] * SLOTS
+    slots = 2
+
+    def __init__(self, dtype: type[np.uint16 | np.float32]) -> None:
+        self._dtype, self._buffers = dtype, [np.empty((0, 0, 0), dtype)] * self.slots
 
     def buffer(self, slot: int, size: Size) -> NDArray[Any]:
         if self._buffers[slot].shape != size:
             self._buffers[slot] = np.empty(size, self._dtype)
         return self._buffers[slot]
 
+
+class BlockingEngine(HostSlots, ABC):
+    """An engine that computes in the caller's thread, one window at a time."""
+
+    def __init__(self) -> None:
+        super().__init__(np.float32)
+        self._counts = [0] * self.slots
+
+    def depth(self, shape: Shape) -> int:
+        return 1
+
     def launch(self, slot: int, count: int) -> None:
-        # One window fills every core, so work begun here would only delay the batch before it.
         self._counts[slot] = count
 
     def wait(self, slot: int) -> list[FloatArray]:
         return [self._run(one[None, None]) for one in self._buffers[slot][: self._counts[slot]]]
 
     @abstractmethod
-    def _run(self, window: NDArray[Any]) -> FloatArray:
+    def _run(self, window: FloatArray) -> FloatArray:
         """Return the output for a batch of one, without the batch's axis."""
 
 

@@ -1,41 +1,90 @@
-"""Threads that each take a share of the cores, so that several windows are computed at once."""
+"""Sharing the cores among windows that wait together, which wastes no time on meeting.
 
-import functools
+One lane is the caller's own, and computes only while the caller would wait. Python's work on the
+results cannot be spread over cores, so a further thread in its place would hold that work up, and
+then run dry.
+"""
+
 import os
-import queue
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
 
-from detector.arrays import FloatArray
+from numpy.typing import NDArray
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 LANES = min(CORES, 4)
 
-_Work = tuple[Callable[[int], FloatArray], Future[FloatArray]]
+_AHEAD = 2 * (LANES - 1)  # windows that keep the other lanes busy while the caller computes one
 
 
-def on_a_lane(work: Callable[[int], FloatArray]) -> Future[FloatArray]:
-    """Queue work for the next lane that is free, whose number it is given."""
-    _waiting().put((work, future := Future[FloatArray]()))
-    return future
+class Share(Enum):
+    """The cores that a graph is compiled for."""
+
+    ALL = auto()
+    OWN_LANE = auto()
+    OTHER_LANES = auto()
+
+    @property
+    def hints(self) -> dict[str, int]:
+        """The same in OpenVINO's words."""
+        lanes = 1 if self is Share.OWN_LANE else LANES - 1
+        shared = {"NUM_STREAMS": lanes, "INFERENCE_NUM_THREADS": lanes * (CORES // LANES)}
+        return {} if self is Share.ALL else shared
 
 
-@functools.cache
-def _waiting() -> queue.SimpleQueue[_Work]:
-    """Start the lanes, which all engines share. As daemons, they cannot prevent a stop."""
-    waiting = queue.SimpleQueue[_Work]()
+@dataclass(eq=False)
+class Task:
+    """One window's way through the network."""
 
-    def serve(lane: int, work: Callable[[int], FloatArray], future: Future[FloatArray]) -> None:
+    window: NDArray[Any]
+    place: Hashable
+    request: Any = None
+    """OpenVINO's, once it has begun."""
+    is_queued: bool = False
+    error: Exception | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether a lane has taken it."""
+        return bool(self.request or self.error)
+
+    def begin(self, prepare: Callable[["Task", Share], Any], share: Share) -> None:
+        """Queue it for the other lanes, or else compute it at once."""
         try:
-            future.set_result(work(lane))
-        except Exception as error:  # noqa: BLE001 - the caller gets it
-            future.set_exception(error)
+            self.request = prepare(self, share)
+            if share is Share.OTHER_LANES:
+                self.request.start_async()
+                self.is_queued = True
+            else:
+                self.request.infer(share_outputs=True)
+        except Exception as error:  # noqa: BLE001 - it belongs to this task's slot
+            self.error = error
 
-    def run(lane: int) -> None:
-        while True:
-            serve(lane, *waiting.get())
+    def has_ended(self, *, wait: bool = False) -> bool:
+        """Ask, or wait for, the lane that has it."""
+        try:
+            if self.is_queued and (wait or self.request.wait_for(0)):
+                self.request.wait()
+                self.is_queued = False
+        except RuntimeError as error:
+            self.is_queued, self.error = False, error
+        return not self.is_queued and self.has_begun
 
-    for lane in range(LANES):
-        threading.Thread(target=run, args=[lane], name="lane", daemon=True).start()
-    return waiting
+
+def work_through(
+    wanted: Sequence[Task], later: Sequence[Task], prepare: Callable[[Task, Share], Any]
+) -> None:
+    """Finish some tasks, and leave the later ones to the other lanes. `prepare` makes a request."""
+    tasks = [*wanted, *later]
+    waiting = deque(task for task in tasks if not task.has_begun)
+    while waiting and not all(task.has_ended() for task in wanted):
+        queued = sum(task.is_queued and not task.has_ended() for task in tasks)
+        own = queued >= _AHEAD or len(waiting) == 1
+        waiting.popleft().begin(prepare, Share.OWN_LANE if own else Share.OTHER_LANES)
+    for task in waiting:
+        task.begin(prepare, Share.OTHER_LANES)
+    for task in wanted:
+        task.has_ended(wait=True)

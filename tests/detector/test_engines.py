@@ -80,7 +80,8 @@ def test_no_slot_is_overwritten_while_batches_overlap(detector):
             found += detector.collect()
         detector.submit(batch)
         wanted += [alone[id(frame)] for frame in batch]
-    found += detector.collect() + detector.collect()
+    while len(found) < len(wanted):
+        found += detector.collect()
     assert [exactly(one) for one in found] == wanted
 
 

@@ -9,7 +9,6 @@ from detector.errors import InspectionError
 from detector.models import heatmap
 from detector.models.card import Card
 from detector.runtime.detector import Detector
-from detector.runtime.engine import SLOTS
 
 CARD = Card(classes=("mark",), layout="heatmap", architecture={"family": "flawnet"})
 BROKEN = 255
@@ -18,8 +17,13 @@ BROKEN = 255
 class LateEngine:
     """Reports one indication in the column of cells that a frame's grey value names."""
 
+    slots = 2
+
     def __init__(self):
-        self.buffers, self.busy = [None] * SLOTS, {}
+        self.buffers, self.busy = [None] * self.slots, {}
+
+    def depth(self, shape):
+        return self.slots
 
     def buffer(self, slot, size):
         assert slot not in self.busy, "the slot was handed out while the engine owned it"
