@@ -15,10 +15,11 @@ from adapters.sources.genicam.unpacking import FORMATS, unpack
 from adapters.sources.settings import ZeroMqSettings
 from agent.conditioning import Conditioner
 from agent.frames import Address, Frame
-from benchmarks.engine import frames_of, times_ms
+from benchmarks.engine import frames_of
 from detector.choices import Polarity
 from detector.correction.bad_pixels import BadPixels
 from detector.correction.calibration import UNIT_GAIN, Calibration, Maps, Technique
+from detector.runtime.timing import times_ms
 
 SHAPE, FRAMES = (3072, 3072), 600
 
@@ -66,7 +67,7 @@ def main():
         median, p99 = np.percentile(times_ms(run, inputs, 2)[1:], [50, 99])
         print(f"{name}: {median:.2f} ms, p99 {p99:.2f} ms")
 
-    welds = frames_of(SHAPE[0], 2)
+    welds = frames_of(SHAPE[0])
     burnt = [np.minimum(weld, np.uint16(np.median(weld))) for weld in welds]
     for name, some in (("corrected", welds), ("corrected, half burnt out", burnt)):
         report(name, correcting, [Frame(Address("A", None, 0), pixels, 0) for pixels in some])

@@ -1,8 +1,7 @@
 """Time from a 16-bit frame in memory to its indications. Needs only `detector`'s libraries."""
 
 import argparse
-import statistics
-import time
+import functools
 
 import numpy as np
 
@@ -10,38 +9,15 @@ from detector.choices import Device
 from detector.models.model import Model
 from detector.runtime.detector import Detector
 from detector.runtime.select import open_engine
+from detector.runtime.timing import frames_per_second, times_ms
 from detector.synthesis.simulator import WeldSimulator
 
 
-def frames_of(side, count=8):
+@functools.cache
+def frames_of(side):
     """Simulate flawed welds, so that there are indications to decode."""
-    rng = np.random.default_rng(side)
+    rng, count = np.random.default_rng(side), 8 if side < 2000 else 2
     return [WeldSimulator().part(rng, (side, side), flawed=True).pixels for _ in range(count)]
-
-
-def times_ms(run, frames, seconds):
-    """Call `run` on each frame in turn, and return how long each call took."""
-    times, end = [], time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end:
-        run(frames[len(times) % len(frames)])
-        times.append(1000 * (time.perf_counter() - start))
-    return times
-
-
-def frames_per_second(detector, frames, seconds, slots):
-    """Keep `slots` full batches in flight."""
-    batch = frames[: detector.batch_limit(frames[0].shape)]
-    for _ in range(slots - 1):
-        detector.submit(batch)
-
-    def step(_):
-        detector.submit(batch)
-        detector.collect()
-
-    times = times_ms(step, frames, seconds)
-    for _ in range(slots - 1):
-        detector.collect()
-    return 1000 * len(batch) / statistics.mean(times)
 
 
 def open_detector(device, model="weld"):
@@ -60,12 +36,13 @@ def main():
     options = parser.parse_args()
     detector = open_detector(options.device, options.model)
     print(detector.engine.name, detector.engine.precision, detector.engine.hardware)
-    print("side  median ms  p99 ms  frames/s, one slot  frames/s, two slots")
+    print("side  median ms  p99 ms  frames/s, one slot  frames/s, all slots")
     for side in options.sides:
-        frames = frames_of(side, 8 if side < 2000 else 2)
+        frames = frames_of(side)
         detector.warm_up((side, side))
         median, p99 = np.percentile(times_ms(detector.detect, frames, options.seconds), [50, 99])
-        one, two = (frames_per_second(detector, frames, options.seconds, n) for n in (1, 2))
+        slots = 1, detector.depth((side, side))
+        one, two = (frames_per_second(detector, frames, options.seconds, n) for n in slots)
         print(f"{side:4}  {median:9.2f}  {p99:6.2f}  {one:18.0f}  {two:19.0f}")
 
 

@@ -23,19 +23,31 @@ def timed(*arguments):
     return time.perf_counter() - start, result.stdout
 
 
+def write_files(folder, frames, suffix):
+    """Number the frames into a new folder. A TIFF is left uncompressed, as panels write it."""
+    folder.mkdir()
+    how = [cv2.IMWRITE_TIFF_COMPRESSION, 1] if suffix == "tif" else []
+    for number, pixels in enumerate(frames):
+        cv2.imwrite(folder / f"{number}.{suffix}", pixels, how)
+    return folder
+
+
+def files_a_second(folder):
+    """Time `inspect` on a folder, less the time that it takes to start and judge one file."""
+    first, *others = sorted(folder.iterdir())
+    return len(others) / (timed("inspect", folder)[0] - timed("inspect", first)[0])
+
+
 def main():
     """Print a table."""
     print(f"--help: {min(timed('--help')[0] for _ in range(3)):.2f} s")
     print("side  first verdict s  inspect, files/s  trigger to gate ms, p50 and p99")
     for side, count in [(640, 400), (3072, 40)]:
         with tempfile.TemporaryDirectory() as folder:
-            images, frames = Path(folder, "images"), frames_of(side, 4)
-            images.mkdir()
-            for number in range(count):
-                plain = [cv2.IMWRITE_TIFF_COMPRESSION, 1]
-                cv2.imwrite(images / f"{number}.tif", frames[number % len(frames)], plain)
+            frames = frames_of(side)
+            images = write_files(Path(folder, "images"), frames * (count // len(frames)), "tif")
             first = min(timed("inspect", images / "0.tif")[0] for _ in range(3))
-            rate = (count - 1) / (timed("inspect", images)[0] - first)
+            rate = files_a_second(images)
             summary = json.loads(
                 timed("demo", "--images", images, "--data-dir", folder, "--json")[1]
             )

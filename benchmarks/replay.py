@@ -8,9 +8,10 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks.engine import frames_of, frames_per_second, open_detector
+from benchmarks.engine import frames_of, open_detector
 from benchmarks.line import PROGRAM, timed
 from detector.choices import Device
+from detector.runtime.timing import frames_per_second
 
 _PLAIN = cv2.IMWRITE_TIFF_COMPRESSION, 1
 
@@ -29,7 +30,7 @@ def main():
     detector = open_detector(Device.CPU)
     print("side  parts  engine/s  replay/s  share   MB  trigger to gate ms: recording, and not")
     for side, counts in [(640, (400, 4000)), (3072, (15, 150))]:
-        frames = frames_of(side, 8 if side < 2000 else 2)
+        frames = frames_of(side)
         detector.warm_up((side, side))
         for count in counts:
             with tempfile.TemporaryDirectory() as folder:
@@ -45,7 +46,7 @@ def main():
                 gates = [json.loads(out)["latency_ms"]["trigger_to_gate"] for _, out in runs]
                 os.sync()
                 rate, memory_mb = replayed(path)
-                engine = frames_per_second(detector, frames, 3, 2)
+                engine = frames_per_second(detector, frames, 3, detector.depth((side, side)))
             waits = ", ".join(f"p50 {gate['p50']:.0f} p99 {gate['p99']:.0f}" for gate in gates)
             row = f"{engine:8.1f}  {rate:8.1f}  {rate / engine:5.0%}  {memory_mb:3.0f}  {waits}"
             print(f"{side:4}  {count:5}  {row}", flush=True)

@@ -15,10 +15,11 @@ from agent.scenes import Pose, Scene
 from agent.views.bead import find_bead
 from agent.views.layout import Layout
 from agent.views.registration import Registration
-from benchmarks.engine import frames_of, times_ms
+from benchmarks.engine import frames_of
 from detector.indications import Indications
 from detector.models.model import Model
 from detector.outlines import Outline
+from detector.runtime.timing import times_ms
 
 RECIPES = Path(__file__).parents[1] / "config/recipes"
 
@@ -57,7 +58,7 @@ def main():
 
     print("side  default gates  with a zone  weld's direction  registration")
     for side in (640, 3072):
-        frames, figures = frames_of(side, 8 if side < 2000 else 3), []
+        frames, figures = frames_of(side), []
         zone = [[9, 9], [side - 9, 9], [side - 9, side - 9]]
         for view in (View(), View(frame_shape=(side, side), zones={"a": zone})):
             figures.append(times_ms(partial(gates, view, Layout(view)), frames, 1))

@@ -8,6 +8,7 @@ import typer
 from adapters.cli.commands import (
     accounts,
     approve,
+    bench,
     calibrate,
     capture,
     demo,
@@ -43,7 +44,7 @@ _LINE = demo.demo, init.init, run.run, inspect.inspect
 _VALIDATION = replay.replay, qualify.qualify, approve.approve
 _WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
 _COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate, signals.signals, drill.drill
-for command in (*_LINE, *_COMMISSIONING, *_VALIDATION, *_WORKBENCH):
+for command in (*_LINE, *_COMMISSIONING, bench.bench, *_VALIDATION, *_WORKBENCH):
     app.command()(command)
 app.add_typer(accounts.accounts, name="accounts")
 app.add_typer(recipe.recipe, name="recipe")

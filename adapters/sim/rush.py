@@ -1,0 +1,74 @@
+"""A rig that sends parts as fast as the agent takes them, and then at half that pace."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+
+from adapters.sim.plc import Passage
+from adapters.sim.rig import Rig, simulated_rig
+from detector.arrays import Pixels
+
+DEADLINE_S = 30.0
+
+_PARTS_IN_FLIGHT = 3
+
+
+@dataclass(frozen=True)
+class Strain:
+    """What the rig saw."""
+
+    frames_sent: int
+    frames_per_s: float
+    passages: list[Passage]
+    waits_ms: list[float]
+    """At half the pace, from each part's last frame to the scan that takes its verdict."""
+
+
+def rush(parts: Sequence[Sequence[Pixels]], seconds: float, pipe: Connection) -> None:
+    """Send the rig's settings, and later its `Strain`. This is meant for a process of its own."""
+
+    async def run() -> None:
+        async with simulated_rig(timeout_s=DEADLINE_S + 1) as rig:
+            pipe.send((rig.feed.settings, rig.settings))
+            pipe.send(await _Rush(rig, itertools.cycle(parts)).strain(seconds))
+            await asyncio.to_thread(pipe.poll, None)  # the agent stops first
+
+    asyncio.run(run())
+
+
+class _Rush:
+    def __init__(self, rig: Rig, parts: Iterator[Sequence[Pixels]]) -> None:
+        self._rig, self._parts, self._frames = rig, parts, 0
+        self._passages: list[asyncio.Future[Passage]] = []
+        self._waits_ms: list[float] = []
+
+    async def strain(self, seconds: float) -> Strain:
+        await self._rig.plc.until(lambda: self._rig.plc.ready)
+        began_at = time.monotonic()
+        while time.monotonic() < began_at + seconds:
+            await asyncio.gather(*self._passages[-_PARTS_IN_FLIGHT : 1 - _PARTS_IN_FLIGHT])
+            await self._send(itertools.repeat(0))
+        await asyncio.gather(*self._passages)
+        rate, hurried = self._frames / (time.monotonic() - began_at), len(self._passages)
+
+        due = itertools.count(began_at := time.monotonic(), 2 / rate)
+        while time.monotonic() < began_at + 2 * seconds:
+            await self._send(due)
+        passages = await asyncio.gather(*self._passages)
+        return Strain(self._frames, rate, passages, self._waits_ms[hurried:])
+
+    async def _send(self, due: Iterator[float]) -> None:
+        plc, part_id, frames = self._rig.plc, f"bench-{len(self._passages)}", next(self._parts)
+        await plc.until(lambda: plc.ready)
+        self._passages.append(passage := await plc.start_part(part_id))
+        for number, pixels in enumerate(frames, start=1):
+            await asyncio.sleep(next(due) - time.monotonic())
+            sent_at = time.monotonic()
+            await self._rig.feed.send(part_id, pixels, index=number - 1, last=number == len(frames))
+        self._frames += len(frames)
+        passage.add_done_callback(
+            lambda _: self._waits_ms.append(1000 * (time.monotonic() - sent_at))
+        )
