@@ -133,9 +133,10 @@ def test_overlay_draws_the_window_that_failed_along_a_slanting_weld(flawgate, tm
     assert (breach["measured"], breach["limit"], len(breach["indications"])) == (3, 2, 3)
     side = np.subtract(*breach["region"][1::-1])
     assert Pose.along(20).apply(side) == pytest.approx([120, 0], abs=4)
-    x, y = np.rint(np.mean(breach["region"][:2], axis=0)).astype(int)
-    blue, _, red = cv2.imread(tmp_path / "a.png.overlay.png")[y - 1 : y + 2, x - 1 : x + 2].T
-    assert ((red > 200) & (blue < 100)).any()
+    # A label may cover one side.
+    x, y = np.rint((breach["region"] + np.roll(breach["region"], 1, axis=0)) / 2).astype(int).T
+    blue, _, red = cv2.imread(tmp_path / "a.png.overlay.png")[y, x].T
+    assert np.count_nonzero((red > 200) & (blue < 100)) >= 3
 
 
 def test_folder_is_one_film_in_order_of_number_and_gives_a_weld_map(flawgate, tmp_path):
