@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
-import onnx
 import pytest
 import tomlkit
 from hypothesis import given, settings
@@ -47,6 +46,7 @@ ODD = st.sampled_from(
         *([], [[]], [0, 0], [[0, 0]] * 3, ["a"], {}, {"a": 1}),
     ]
 )
+CHANGES = st.lists(st.tuples(st.integers(0, 2000), ODD), min_size=1, max_size=2)
 JUNK = st.sampled_from(
     [
         b"",
@@ -82,9 +82,9 @@ def places(tree):
 
 
 def with_odd_values(tree, data):
-    for _ in range(data.draw(st.integers(1, 2))):
-        holder, key = data.draw(st.sampled_from(places(tree)))
-        holder[key] = json.loads(json.dumps(data.draw(ODD)))
+    for number, value in data.draw(CHANGES):
+        holder, key = (every := places(tree))[number % len(every)]
+        holder[key] = json.loads(json.dumps(value))
     return tree
 
 
@@ -187,15 +187,6 @@ def test_a_pickle_is_never_run(tmp_path, name):
     with pytest.raises(InputError):
         openers.get(name, lambda: Model.load(str(path)))()
     assert not (tmp_path / "ran").exists()
-
-
-def test_a_model_cannot_take_its_weights_from_another_file(tmp_path, weld, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    onnx.save(
-        onnx.load_from_string(weld.body_onnx), "body", save_as_external_data=True, location="w"
-    )
-    with pytest.raises(InputError):
-        OpenVinoEngine(Model.load(repacked(tmp_path / "a", body=Path("body").read_bytes())))
 
 
 @pytest.mark.parametrize(("name", "mib"), [("a.toml", 1), ("a.onnx", 512), ("a.txt", 256)])

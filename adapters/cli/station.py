@@ -45,15 +45,14 @@ def open_station(
     with listen(settings.web) as listener:
         logger.info("the station is at %s", address_of(listener, settings.web))
         serve = partial(_serve, setup, settings.log_format == "json")
-        yield Publisher(brief, partial(WebProcess, serve, listener), others)
+        yield Publisher(
+            brief, partial(WebProcess, serve, listener), others, settings.queue_mb * 2**20
+        )
 
 
 def _view_brief(setting: Setting) -> ViewBrief:
-    polygons = {
-        key: {name: area.polygon for name, area in areas.items() if area.polygon}
-        for key, areas in (("zones", setting.view.zones), ("ignore", setting.view.ignore))
-    }
-    return ViewBrief(setting.layout, setting.pixel_mm, tuple(setting.card.classes), polygons)
+    classes = tuple(setting.card.classes)
+    return ViewBrief(setting.layout, setting.pixel_mm, classes, setting.view.polygons)
 
 
 def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connection) -> None:
@@ -67,4 +66,4 @@ def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connect
         brief: Brief = line.recv()
     except EOFError:
         return
-    asyncio.run(serve(listener, line, brief, CellWorkshop(setup, brief.data_dir)))
+    asyncio.run(serve(listener, line, brief, CellWorkshop(setup, brief.data_dir, brief.views)))

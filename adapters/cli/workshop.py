@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import threading
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from adapters.cli.offline import load_in, takers_of
 from adapters.cli.procedures import Procedures
 from adapters.recording.setup import RecipeSetup, Setup
 from adapters.sources.files import FileSource
-from adapters.web.messages import Preview
+from adapters.web.messages import Preview, ViewBrief
 from agent.channels import Channel
 from agent.conditioning import Conditioner, Radiograph
 from agent.journal import NoLog
@@ -33,8 +34,13 @@ from detector.overlay import Picture
 class CellWorkshop:
     """It reads the recipe's file as that stands now, and leaves any GPU to the line."""
 
-    def __init__(self, setup: Setup, data_dir: Path) -> None:
-        self._setup, self._data_dir = setup, data_dir
+    def __init__(
+        self, setup: Setup, data_dir: Path, views: Mapping[tuple[int, str], ViewBrief]
+    ) -> None:
+        """`views` are as the line has them."""
+        self._setup, self._data_dir, self._views = setup, data_dir, views
+        self._drafts: dict[tuple[int, bytes], Path] = {}
+        """The latest of each recipe, by what its file held then."""
         self._paths = {one.number: one.path for one in setup.recipes}
         self._engines = Procedures(Device.CPU, setup.polarity)
 
@@ -46,9 +52,13 @@ class CellWorkshop:
         *,
         as_reference: bool,
     ) -> Path:
-        """Write it beside the recipe, where the paths in it hold. Comments are kept."""
+        """Write it beside the recipe, where its paths hold. It builds on the draft before."""
         original, name = self._paths[view[0]], view[1]
-        document = self._document(original)
+        on_file = self._criteria(original).judge.settings.get(name)
+        if not on_file or on_file.view.polygons != self._views[view].polygons:
+            raise InputError(f"{original}: its zones have changed since the start; restart first")
+        latest = self._drafts.get(state := (view[0], original.read_bytes() if original else b""))
+        document = self._document(latest if latest and latest.exists() else original)
         path = _reserve(original or self._data_dir / "recipe.toml")
         reference, table = path.with_suffix(".tif"), document["views"][name]
         try:
@@ -66,6 +76,7 @@ class CellWorkshop:
             path.unlink()
             reference.unlink(missing_ok=True)
             raise InputError(str(error).replace(str(path), "the draft")) from error
+        self._drafts[state] = path
         return path.absolute()
 
     def judge(
@@ -98,7 +109,6 @@ class CellWorkshop:
     def _document(self, path: Path | None) -> Any:
         """Read a recipe, or write the default out, with a table for each view."""
         if path:
-            Recipe.load(path)
             document = tomlkit.parse(path.read_bytes().decode("utf-8-sig"))
         else:
             default = Recipe.forbidding_all(Model.load(str(self._setup.model)).card)

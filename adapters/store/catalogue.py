@@ -39,7 +39,10 @@ _NEW = {
             COALESCE(f.width, 0), COALESCE(f.height, 0)
         FROM indications n CROSS JOIN inspections i ON i.id = n.inspection_id
         LEFT JOIN frames f ON f.inspection_id = i.id AND f.view = n.view AND f.page = n.page
-        WHERE n.rowid > ?""",
+        WHERE n.rowid > ? AND (  -- a section also lists its neighbours' that helped to break a rule
+            section_end IS NULL OR n.position_px * COALESCE(pixel_mm, 1) BETWEEN
+            CASE section_start WHEN 0 THEN -1e99 ELSE section_start END AND section_end
+        )""",
     "events": """
         SELECT i.rowid FROM events e CROSS JOIN inspections i ON i.id = e.inspection_id
         WHERE e.rowid > ? AND e.kind = 'withdrawn'""",

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from sqlalchemy import Connection, Engine, select
 
 from adapters.store.catalogue import Catalogue
 from adapters.store.rows import Row
-from adapters.store.schema import fingerprints, inspections, row_order, verdicts
+from adapters.store.schema import decisions, fingerprints, inspections, row_order, verdicts
 from agent.verdicts import Outcome
 from detector.arrays import BoolArray, IntArray
 from detector.errors import InputError
@@ -23,13 +24,22 @@ _STEPS_S = 10, *(60 * n for n in (1, 5, 15, 60, 240, 480)), *(86_400 * n for n i
 _ROWID = row_order(inspections)
 
 
+def _plausible(at: datetime) -> datetime:
+    if not 1971 <= at.year <= 9000:
+        raise ValueError("its year must be from 1971 to 9000")
+    return at
+
+
+_Time = Annotated[datetime, AfterValidator(_plausible)]
+
+
 class Filter(Schema):
     """Each condition that is given must hold. A time with no zone is local."""
 
     serial: str | None = None
     """The beginning of a part's id."""
-    since: datetime | None = None
-    until: datetime | None = None
+    since: _Time | None = None
+    until: _Time | None = None
     verdict: Outcome | None = None
     flaw: str | None = Field(None, alias="class")
     recipe: str | None = None
@@ -127,16 +137,15 @@ class History:
         return chosen
 
     def _rows(self, connection: Connection, places: IntArray) -> list[Row]:
-        parts = self._catalogue.parts
-        rows = parts["row"][places].tolist()
+        rows = self._catalogue.parts["row"][places].tolist()
         named = select(_ROWID, inspections.c.id).where(_ROWID.in_(rows))
-        ids = {row: own for row, own in connection.execute(named)}  # noqa: C416
+        ids = dict(connection.execute(named).all())
         query = select(verdicts).where(verdicts.c.id.in_(ids.values()))
         found = {row["id"]: row for row in connection.execute(query).mappings()}
-        return [
-            {**found[ids[row]], "decided": decided}
-            for row, decided in zip(rows, parts["decided"][places].tolist(), strict=True)
-        ]
+        own = decisions.c
+        words = select(own.inspection_id, own.disposition).where(own.inspection_id.in_(found))
+        latest = dict(connection.execute(words.order_by(row_order(decisions))).all())
+        return [{**found[ids[row]], "disposition": latest.get(ids[row])} for row in rows]
 
     def _over_time(self, chosen: BoolArray) -> Row:
         at, codes = (self._catalogue.parts[key][chosen] for key in ("at", "verdict"))
@@ -194,4 +203,5 @@ def _grid(x: IntArray, y: IntArray, widths: IntArray, heights: IntArray) -> Row:
     across = _MAP_CELLS + 1
     counts = np.bincount(((y - top) / cell).astype(int) * across + ((x - left) / cell).astype(int))
     cells = [[n % across, n // across, int(counts[n])] for n in np.flatnonzero(counts).tolist()]
-    return {"box": [left, top, left + width, top + height], "cell_px": cell, "cells": cells}
+    box = [left, top, left + width, top + height]
+    return {"box": box, "cell_px": cell, "cells": cells, "filmed": not widths.any()}

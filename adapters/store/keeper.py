@@ -14,6 +14,7 @@ from adapters.store.shelf import Shelf
 from agent.conditioning import Radiograph
 from agent.entries import Entry, Event, EventKind
 from agent.frames import Frame, Gap
+from agent.scenes import Footing
 from agent.verdicts import Cause, Outcome, Verdict
 from agent.witnesses import Backlog, Fact, Inspected, Sighting
 from detector.arrays import Pixels
@@ -39,6 +40,7 @@ class _Picture(NamedTuple):
     pixels: Pixels
     polarity: Polarity
     inverted: bool = False
+    footing: Footing | None = None
 
 
 _Pictures = dict[tuple[str, int], _Picture | None]
@@ -76,6 +78,10 @@ class Keeper:
                 # Of a film, only the frames that show something are evidence.
                 if not (result.reasons or len(result.scene.indications)):
                     self._release(inspection, [(result.view, result.index)])
+                elif own := self._held.get(inspection, {}).get(
+                    place := (result.view, result.index)
+                ):
+                    self._held[inspection][place] = own._replace(footing=result.footing)
             case Verdict():
                 self._decide(fact)
 
@@ -110,10 +116,19 @@ class Keeper:
         self._held_bytes -= _bytes_of(pictures)
         return pictures
 
+    def _of_section(self, verdict: Verdict) -> _Pictures:
+        """Take the frames that show a stretch. One that reaches beyond it serves the next too."""
+        held, [scene] = self._held.get(verdict.inspection, {}), verdict.scenes
+        end_px = scene.origin_px + scene.own_px + 1
+        placed = {place: one.footing for place, one in held.items() if one and one.footing}
+        unplaced = [p for one in verdict.frames if (p := (one.view, one.index)) not in placed]
+        passed = [place for place, footing in placed.items() if footing.end_px <= end_px]
+        showing = {place: held[place] for place, at in placed.items() if at.start_px < end_px}
+        return showing | self._release(verdict.inspection, [*unplaced, *passed])
+
     def _decide(self, verdict: Verdict) -> None:
         if verdict.section:
-            own = [(frame.view, frame.index) for frame in verdict.frames]
-            pictures = self._release(verdict.inspection, own)
+            pictures = self._of_section(verdict)
         else:
             pictures = self._release(verdict.id, list(self._held.get(verdict.id, ())))
             self._held.pop(verdict.id, None)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,27 +11,35 @@ from sqlalchemy import Connection, select
 
 from adapters.store.queries import Search, dossier, kept_pictures
 from adapters.store.rows import Row
-from adapters.store.schema import decisions, verdicts
+from adapters.store.schema import decisions, inspections, verdicts
 from adapters.store.shelf import pixels_of, read_evidence
 from agent.entries import Disposition
 from agent.verdicts import Outcome
 from detector.choices import Polarity
 from detector.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 
 def training_files(
     connection: Connection, data_dir: Path, search: Search
 ) -> Iterator[tuple[str, bytes]]:
     """Give each file's name and content. Voids are bright, and each part has a folder."""
-    decided = verdicts.c.id.in_(select(decisions.c.inspection_id))
+    whole = select(decisions.c.inspection_id).join(inspections)
+    decided = verdicts.c.id.in_(whole.where(inspections.c.section_end.is_(None)))
     query = search.query().where(decided, verdicts.c.verdict != Outcome.FAULT)
-    images, labels = list[Row](), list[Row]()
+    images, labels, unread = list[Row](), list[Row](), list[str]()
     for verdict in connection.execute(query.order_by(verdicts.c.decided_at)).mappings().all():
         found = dossier(connection, dict(verdict))
         for picture in kept_pictures(found):
             if (flaws := _flaws_in(picture, found)) is None:
                 continue
-            pixels = pixels_of(read_evidence(data_dir, picture))
+            try:
+                pixels = pixels_of(read_evidence(data_dir, picture))
+            except (InputError, OSError) as error:
+                logger.warning("a marked picture is left out: %s", error)
+                unread.append(str(error))
+                continue
             upright = pixels if picture["polarity"] == Polarity.VOIDS_BRIGHT else ~pixels
             tifffile.imwrite(content := io.BytesIO(), upright, photometric="minisblack")
             name, (height, width) = f"{found['id']}/{Path(picture['path']).name}", pixels.shape
@@ -39,7 +48,13 @@ def training_files(
             images.append({"id": number, "file_name": name, "width": width, "height": height})
             labels += [flaw | {"image_id": number} for flaw in flaws]
     if not images:
-        raise InputError("no kept picture has all its indications confirmed or dismissed yet")
+        raise InputError(
+            unread[0]
+            if unread
+            else "no kept picture has all its indications confirmed or dismissed yet"
+        )
+    if unread:
+        yield "left-out.log", "\n".join(unread).encode(errors="backslashreplace")
     yield "labels.json", json.dumps(_coco(images, labels), indent=1).encode()
 
 

@@ -9,6 +9,7 @@ from agent.entries import Decision
 from agent.scenes import Scene
 from agent.verdicts import Mode
 from agent.views.layout import Layout
+from agent.witnesses import Pairing
 from detector.arrays import Pixels
 
 State: TypeAlias = dict[str, Any]
@@ -23,7 +24,6 @@ class ViewBrief:
     pixel_mm: float | None
     classes: tuple[str, ...]
     polygons: dict[str, dict[str, Any]]
-    """Those of its `zones` and of its `ignore` that are no masks, by name."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,8 @@ class Preview:
     """A frame with what was found in it."""
 
     number: int
+    pairing: Pairing
     part_id: str
-    recipe: int
-    view: str
     pixels: Pixels
     inverted: bool
     """Whether `pixels` are the negative of what came."""

@@ -15,12 +15,12 @@ from adapters.web.tally import Tally
 from agent.conditioning import Radiograph
 from agent.entries import Decision, Entry
 from agent.health import Health
-from agent.verdicts import Verdict
+from agent.verdicts import FrameResult, Verdict
 from agent.witnesses import Fact, Inspected, Pairing, Sighting
 
 logger = logging.getLogger(__name__)
 
-_MOST_WAITING, _HUNG_S, _PAUSES_S = 32, 60, (0.2, 1, 5)
+_HUNG_S, _PAUSES_S = 60, (0.2, 1, 5)
 
 
 class Publisher:
@@ -29,32 +29,32 @@ class Publisher:
     obstacle, has_room = None, True
 
     def __init__(
-        self, brief: Brief, start: Callable[[], WebProcess], others: dict[str, Callable[[], bool]]
+        self,
+        brief: Brief,
+        start: Callable[[], WebProcess],
+        others: dict[str, Callable[[], bool]],
+        queue_bytes: int,
     ) -> None:
         """`others` say whether further things work, which the pipeline knows nothing of."""
         self._brief, self._start, self._others = brief, start, others
         self._tally = Tally(brief.settings.alarm_run, time.monotonic())
+        self._most_bytes = 2 * queue_bytes
         self._state: State | None = None
         self._numbers, self._waiting = itertools.count(1), dict[tuple[str, str, int], Preview]()
         self._shown: Preview | None = None
         self._published: Preview | None = None
         """What was on show at the latest state, so that it never runs ahead of the verdicts."""
-        self._shown_of, self._latest = "", dict[str, Preview]()
+        self._is_judged, self._latest = True, dict[str, Preview]()
         self._process: WebProcess | None = None
         self._heard_at, self._closed = time.monotonic(), threading.Event()
 
     def note(self, fact: Fact) -> None:
         match fact:
             case Sighting(arrival=Radiograph() as frame, pairing=Pairing() as pairing):
-                if len(self._waiting) < _MOST_WAITING:
-                    self._waiting[pairing.inspection, pairing.view, frame.address.index] = Preview(
-                        next(self._numbers),
-                        *(frame.address.part_id, pairing.recipe, pairing.view),
-                        *(frame.pixels, frame.inverted),
-                    )
+                self._hold(frame, pairing)
             case Inspected(inspection, result):
                 if preview := self._waiting.pop((inspection, result.view, result.index), None):
-                    self._show(replace(preview, scene=result.scene), inspection, fact)
+                    self._show(replace(preview, scene=result.scene), result)
             case Verdict():
                 self._tally.add(fact, time.monotonic())
                 self._forget(fact)
@@ -80,24 +80,47 @@ class Publisher:
         if self._process:
             self._process.kill()
 
-    def _show(self, preview: Preview, inspection: str, fact: Inspected) -> None:
+    def _hold(self, frame: Radiograph, pairing: Pairing) -> None:
+        """The queue holds most of them anyway. The bound is for those that it dropped."""
+        while len(self._waiting) * frame.pixels.nbytes > self._most_bytes:
+            del self._waiting[next(iter(self._waiting))]
+        preview = Preview(
+            next(self._numbers), pairing, frame.address.part_id, frame.pixels, frame.inverted
+        )
+        self._waiting[pairing.inspection, pairing.view, frame.address.index] = preview
+
+    def _show(self, preview: Preview, result: FrameResult) -> None:
         """Of a part's still views, one that shows something stays on the screen."""
-        self._latest[preview.view] = preview
-        is_plain = not (fact.result.footing or fact.result.reasons or _shows_something(preview))
-        if not (is_plain and inspection == self._shown_of and _shows_something(self._shown)):
-            self._shown, self._shown_of = preview, inspection
+        self._latest[preview.pairing.view] = preview
+        is_plain = not (result.footing or result.reasons or _shows_something(preview))
+        if not (
+            is_plain
+            and self._is_on_show(preview.pairing.inspection)
+            and _shows_something(self._shown)
+        ):
+            self._shown, self._is_judged = preview, False
+
+    def _is_on_show(self, inspection: str) -> bool:
+        return bool(self._shown and self._shown.pairing.inspection == inspection)
 
     def _forget(self, verdict: Verdict) -> None:
-        if not verdict.section:
-            self._waiting = {key: v for key, v in self._waiting.items() if key[0] != verdict.id}
-        if verdict.inspection != self._shown_of and not any(one.shape for one in verdict.frames):
-            self._shown = None  # another part's picture must not stand beside this fault
+        if verdict.section:
+            return
+        self._waiting = {key: one for key, one in self._waiting.items() if key[0] != verdict.id}
+        if self._is_on_show(verdict.id):
+            self._is_judged = True
+        elif self._is_judged:
+            self._shown = None  # an earlier part's picture must not stand beside this verdict
 
     def _publish(self, health: Health) -> None:
         up = health.up | {name: works() for name, works in self._others.items()}
-        self._published = self._shown
-        picture = {"picture": self._shown and self._shown.number}
-        self._state = self._tally.state(replace(health, up=up), time.monotonic()) | picture
+        before, self._published = self._published, self._shown
+        # A part whose verdict follows at once would only make the page flicker.
+        lingers = before and self._is_on_show(before.pairing.inspection) and not self._is_judged
+        self._state = self._tally.state(replace(health, up=up), time.monotonic()) | {
+            "picture": self._shown and self._shown.number,
+            "inspecting": before.part_id if before and lingers else None,
+        }
         if self._process and time.monotonic() > self._heard_at + _HUNG_S:
             self._process.kill()
 
@@ -115,7 +138,7 @@ class Publisher:
                     send(pipe, self._published)
                 case Look((recipe, view)):
                     latest = self._latest.get(view)
-                    send(pipe, latest if latest and latest.recipe == recipe else None)
+                    send(pipe, latest if latest and latest.pairing.recipe == recipe else None)
                 case _:
                     state = self._state
                     send(pipe, None if state is told else state)

@@ -38,6 +38,9 @@ class Ruling(Schema):
         [], max_length=5000
     )
 
+    seen: int | None = None
+    """How many decisions its author knew of."""
+
     def on(self, found: Row, author: str, data_dir: Path) -> Decision:
         """Hold it against a part's dossier."""
         if self.disposition is Disposition.ACCEPT:

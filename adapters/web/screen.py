@@ -32,7 +32,7 @@ class Screen:
             if number != self._number:
                 picture = _NOTHING
                 if number and (preview := await self._line.look()):
-                    layout = self._views[preview.recipe, preview.view].layout
+                    layout = self._views[preview.pairing.recipe, preview.pairing.view].layout
                     picture = await asyncio.to_thread(draw, preview, layout)
                 self._picture, self._jpeg, self._number = picture, None, number
             return self._picture
@@ -62,7 +62,7 @@ def draw(preview: Preview, layout: Layout) -> Picture:
         found = scene.indications[np.argsort(-scene.indications.scores)[:_MOST_DRAWN]]
         named = [(one.name.replace("_", " "), one.outline.points_xy * stretch) for one in found]
         draw_indications(picture, named, _WEIGHT)
-    caption = ascii(f"{preview.part_id[-60:]}  {preview.view}")[1:-1]
+    caption = ascii(f"{preview.part_id[-60:]}  {preview.pairing.view}")[1:-1]
     picture = cv2.copyMakeBorder(picture, 0, 36, 0, 0, cv2.BORDER_CONSTANT)
     cv2.putText(picture, caption, (8, height + 26), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (200,) * 3)
     return picture

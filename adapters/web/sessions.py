@@ -43,16 +43,17 @@ class Sessions:
 
     async def begin(self, secret: str, name: str, password: str, address: str | None) -> Session:
         """Check a password, or raise the refusal."""
-        now = time.monotonic()
-        self._tries = [one for one in self._tries if one[0] > now - _TRIES_S]
-        if sum(tried == address for _, tried in self._tries) >= _MOST_TRIES:
-            raise web.HTTPTooManyRequests(text="too many wrong passwords; wait a minute")
-        self._tries.append((now, address))
         async with self._hashing:
+            if known := self.find(secret):  # by a request that came alongside
+                return known
+            now = time.monotonic()
+            self._tries = [one for one in self._tries if one[0] > now - _TRIES_S]
+            if sum(tried == address for _, tried in self._tries) >= _MOST_TRIES:
+                raise web.HTTPTooManyRequests(text="too many wrong passwords; wait a minute")
             account = self._get(name := normal(name))
             if not await asyncio.to_thread(self._opens, account, password) or not account:
+                self._tries.append((now, address))
                 raise web.HTTPUnauthorized(text="the name or the password is wrong")
-        self._tries = [one for one in self._tries if one != (now, address)]
         if len(self._open) >= _MOST_SESSIONS:
             del self._open[next(iter(self._open))]
         lasts_s = _MONTH_S if account.role is Role.VIEWER else _SHIFT_S

@@ -53,8 +53,8 @@ class Station:
         self.viewers = self.calls = 0
         self.drawn_on: dict[tuple[int, str], Preview] = {}
         """The frame of each view that was last handed out for drawing zones on."""
-        self.busy = asyncio.Lock()
-        """Held for a trial or an export."""
+        self.deciding, self.busy = asyncio.Lock(), asyncio.Lock()
+        """The second is held for a trial, a draft or an export."""
         self._historian = ThreadPoolExecutor(1, "history")
         self._history = self._historian.submit(History, log, brief.data_dir)
         self._historian.submit(lambda: self._history.result().queue())  # reads the log ahead

@@ -27,6 +27,7 @@ class Tally:
     def __init__(self, alarm_run: int, now: float) -> None:
         self._alarm_run, self._began_at, self._run = alarm_run, now, 0
         self._listed, self._parts = deque[Any](maxlen=_LISTED), deque[_Part](maxlen=_COUNTED)
+        self._last: dict[str, Any] | None = None
         self._totals, self._causes = dict.fromkeys(Outcome, 0), Counter[str]()
         self._buckets, self._sum_ms = [0] * len(LATENCY_BOUNDS_MS), 0.0
 
@@ -34,10 +35,13 @@ class Tally:
         """Count a verdict."""
         outcome, worst = verdict.outcome, next(iter(verdict.reasons), None)
         self._listed.appendleft(
-            {"id": verdict.id, "part_id": verdict.label, "verdict": outcome}
+            row := {"id": verdict.id, "part_id": verdict.label, "verdict": outcome}
             | {"decided_at": verdict.decided_at, "reason": worst and worst.message}
             | {"advice": worst and advice_for(worst)}
         )
+        # A section that is accepted says nothing yet of its weld.
+        if worst or not verdict.section:
+            self._last = row
         if verdict.section:
             return
         self._totals[outcome] += 1
@@ -63,6 +67,7 @@ class Tally:
                 "advice": advice_for(Reason(cause, "")),
             },
             "up": health.up,
+            "last": self._last,
             "recent": list(self._listed),
             "alarm": self._run if self._run >= self._alarm_run else None,
             "yield": sum(part.accepted for part in parts) / len(parts) if parts else None,

@@ -106,6 +106,14 @@ class View(Schema):
     travel: Travel | None = None
     """The weld is filmed while it moves."""
 
+    @property
+    def polygons(self) -> dict[str, dict[str, Any]]:
+        """Those of `zones` and of `ignore` that are no masks, by name."""
+        return {
+            key: {name: area.polygon for name, area in areas.items() if area.polygon}
+            for key, areas in (("zones", self.zones), ("ignore", self.ignore))
+        }
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         names, travel = [*self.zones, *self.edges, ELSEWHERE], self.travel

@@ -45,9 +45,13 @@ def to_model(network: Network, card: Card, name: str) -> Model:
 
 def to_network(model: Model) -> Network:
     """Unpack one of our own networks, ready for inference."""
-    assert model.card.architecture is not None
+    if not model.card.architecture:
+        raise InputError(f'model "{model.name}": its card names no architecture')
     network = build(model.card.architecture, len(model.card.classes))
-    network.load_state_dict(safetensors.torch.load(model.weights))
+    try:
+        network.load_state_dict(safetensors.torch.load(model.weights))
+    except (safetensors.SafetensorError, RuntimeError) as error:
+        raise InputError(f'model "{model.name}": its weights are damaged, or do not fit') from error
     return network.eval()
 
 

@@ -18,6 +18,7 @@ _MEMBERS = ("card.json", "body.onnx", "front.onnx", "weights.safetensors", "spli
 _RANGES_MEMBER = "ranges.json"
 _KNOWN_MEMBERS = "known-bad.png", "known-good.png"
 _MOST_MIB = 512
+_DAMAGE = zipfile.BadZipFile, zlib.error, KeyError, EOFError, OSError, RuntimeError, ValueError
 RANGES = TypeAdapter(dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]])
 
 
@@ -63,7 +64,7 @@ class Model:
             return cls(path.stem, Card.model_validate_json(card), *network, known_pngs=known)
         except ValidationError as error:
             raise InputError(f"{path}: card.json: {explain(error)}") from error
-        except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+        except _DAMAGE as error:
             raise InputError(f"{path}: damaged, or not a Flawgate model ({error})") from error
 
     def save(self, path: Path) -> None:

@@ -85,3 +85,15 @@ def test_an_entry_that_comes_twice_in_one_commit_is_sealed_as_it_is_stored(tmp_p
         log = SqlLog(engine, data, cell="c", mode="shadow", fingerprint=Fingerprint("{}"))
         log.append([Event(EventKind.EVIDENCE_REMOVED, None, text, id="same") for text in "ab"])
     assert problems_in(tmp_path) == []
+
+
+async def test_a_section_keeps_the_frames_that_show_it(tmp_path):
+    keys = recipe_in(tmp_path, TRAVELS["encoder"] + ', section = "50 mm"', rule="")
+    weld = LongWeld(2000, np.array([[950, 0], [1060, 0], [1700, 0]]))
+    cell = await judged(tmp_path, keys, weld, range(0, 1600, 40))
+    rows = query(
+        cell.url, "SELECT part_id, page FROM evidence JOIN verdicts v ON v.id = inspection_id"
+    )
+    for part, x in (("W#2", 950), ("W#3", 1060), ("W#4", 1700)):
+        assert sum(40 * page <= x <= 40 * page + 384 for own, page in rows if own == part) >= 4
+    assert max(page for own, page in rows if own == "W#2") * 40 <= 1000

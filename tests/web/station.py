@@ -1,5 +1,6 @@
 """A real cell with its web process, and a client for it."""
 
+import asyncio
 import multiprocessing
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -81,8 +82,8 @@ class Station:
         return await self.ask("POST", path, status, json=body, headers=as_("inspector"))
 
     async def state(self, condition=lambda _: True):
-        async with self.client.ws_connect("/api/live") as socket:
-            while not condition(state := (await socket.receive_json(timeout=20))["state"]):
+        async with self.client.ws_connect("/api/live") as socket, asyncio.timeout(40):
+            while not condition(state := (await socket.receive_json())["state"]):
                 pass
         return state
 

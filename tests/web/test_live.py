@@ -12,7 +12,7 @@ from adapters.web.tally import Tally
 from agent.health import Health
 from agent.verdicts import Cause, Outcome, Reason, Verdict
 from tests.adapters.cell import eventually
-from tests.web.station import RECIPE, running_station, web_process
+from tests.web.station import PICTURES, RECIPE, running_station, web_process
 
 ZONED = (
     RECIPE + "[views.main]\nframe_shape = [256, 320]\nzones.a = [[20, 80], [300, 80], [160, 190]]"
@@ -90,3 +90,11 @@ def test_alarm_is_raised_by_a_run_and_cleared_by_a_good_part():
 def test_every_fault_has_advice_of_its_own():
     general = advice_for(Reason(Cause.FORBIDDEN, ""))
     assert all(advice_for(Reason(cause, "")) != general for cause in Cause if cause >= 10)
+
+
+async def test_after_a_backlog_the_picture_is_of_the_last_part(tmp_path):
+    async with running_station(tmp_path, plc=None) as station:
+        for number in range(150):
+            await station.cell.rig.feed.send(f"P{number}", PICTURES["accept"])
+        state = await station.state(lambda state: state["totals"]["accept"] == 150)
+        assert (state["picture"], state["inspecting"]) == (150, None)

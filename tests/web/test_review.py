@@ -11,8 +11,10 @@ from adapters.store.queries import Search
 from agent.verdicts import Cause
 from detector.data.dataset import load_items
 from tests.adapters.cell import eventually
+from tests.adapters.test_moving_welds import TRAVELS, film, recipe_in
 from tests.conftest import POROUS
 from tests.web.station import PICTURES, as_, running_station
+from tests.welds import LongWeld
 
 CONFIRMED = {"status": "confirmed", "number": 1, "class": "porosity"}
 
@@ -21,7 +23,8 @@ async def test_decisions_are_added_and_change_neither_verdict_nor_gate(station):
     held = await station.send("P1", "review")
     assert [part["id"] for part in (await station.get("/api/queue"))["parts"]] == [held]
     await station.decide(held, "accept", comment="within the drawing")
-    await station.decide(held, "reject", comment="on second look", marks=[CONFIRMED])
+    await station.decide(held, "reject", 409, seen=0)
+    await station.decide(held, "reject", comment="on second look", marks=[CONFIRMED], seen=1)
 
     assert station.sql("SELECT author, disposition, comment FROM decisions ORDER BY at") == [
         ("inspector", "accept", "within the drawing"),
@@ -30,6 +33,8 @@ async def test_decisions_are_added_and_change_neither_verdict_nor_gate(station):
     assert station.cell.record_of("P1").verdict == "review"
     assert station.sql("SELECT kind FROM events") == [("acknowledged",)]
     assert (await station.get("/api/queue"))["total"] == 0
+    assert (await station.get("/api/parts"))["parts"][0]["disposition"] == "reject"
+    await station.get("/api/parts?since=0001-01-01T00:00", 400)
     assert (await station.get(f"/api/parts/{held}"))["decisions"][1]["marks"] == [CONFIRMED]
     with open_ledger(station.folder / "data") as ledger:
         assert ledger.verify(None, as_json=True)
@@ -113,3 +118,22 @@ async def test_deciding_frees_a_full_evidence_budget(tmp_path):
         await eventually(lambda: station.cell.pipeline.status().obstacle is None)
         kept = [(await station.get(f"/api/parts/{one}"))["evidence"][0]["kept"] for one in held]
         assert kept == [True, False, True]
+
+
+async def test_sections_of_a_weld_are_linked_counted_once_and_never_exported(tmp_path):
+    recipe_in(
+        tmp_path, TRAVELS["encoder"] + ', section = "50 mm"', rule='max_count = 1\nwithin = "30 mm"'
+    )
+    async with running_station(tmp_path, (tmp_path / "r.toml").read_text(), plc=None) as station:
+        weld = LongWeld(3000, np.array([[950, 0], [1060, 0]]))
+        await film(station.cell.rig.feed, weld, range(0, 2600, 40), end=False)
+        state = await station.state(
+            lambda s: s["recent"] and s["recent"][0]["verdict"] == "accept" and s["last"]
+        )
+        assert (state["last"]["verdict"], state["inspecting"]) == ("reject", "W")
+        ids = dict(station.sql("SELECT part_id, id FROM verdicts"))
+        related = (await station.get(f"/api/parts/{ids['W#2']}"))["related"]
+        assert [row["part_id"] for row in related] == ["W#3"]
+        assert (await station.get("/api/trends"))["maps"][0]["flaws"] == 2
+        await station.decide(ids["W#2"], "accept", comment="sound")
+        await station.get("/api/training.zip", 400, headers=as_("inspector"))

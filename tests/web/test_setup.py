@@ -9,24 +9,35 @@ from adapters.cli.criteria import load_criteria
 from adapters.cli.offline import plain_setup
 from adapters.cli.workshop import CellWorkshop
 from adapters.recording.setup import RecipeSetup, SourceSetup
-from adapters.web.messages import Preview
+from adapters.web.messages import Preview, ViewBrief
 from agent.rules.recipe import Recipe
+from agent.rules.view import View
+from agent.witnesses import Pairing
 from detector.errors import InputError
 from tests.conftest import SOUND
 from tests.web.station import PICTURES, RECIPE, as_
 
 MAIN = {"recipe": 1, "view": "main"}
 BAND = [[20, 80], [300, 80], [300, 180.5], [20, 180]]
-FRAME = Preview(1, "P1", 1, "main", SOUND, inverted=False)
+FRAME = Preview(1, Pairing("", 1, "main"), "P1", SOUND, inverted=False)
+
+
+def workshop_in(folder, text):
+    if path := text and folder / "recipe.toml":
+        path.write_bytes(text.encode())
+    views = (path and Recipe.load(path).views) or {"main": View()}
+    briefs = {(1, name): ViewBrief(None, 0.1, (), view.polygons) for name, view in views.items()}
+    own = {"recipes": (RecipeSetup(path=path),), "sources": (SourceSetup(pixel_mm=0.1),)}
+    return CellWorkshop(plain_setup().model_copy(update=own), folder, briefs)
+
+
+def draw(workshop, zones, ignore=(), view="main"):
+    polygons = {"zones": zones, "ignore": dict(ignore)}
+    return workshop.draft((1, view), polygons, FRAME, as_reference=False)
 
 
 def draft_of(folder, text, zones, ignore=()):
-    if path := text and folder / "recipe.toml":
-        path.write_bytes(text.encode())
-    own = {"recipes": (RecipeSetup(path=path),), "sources": (SourceSetup(pixel_mm=0.1),)}
-    workshop = CellWorkshop(plain_setup().model_copy(update=own), folder)
-    polygons = {"zones": zones, "ignore": dict(ignore)}
-    return workshop.draft((1, "main"), polygons, FRAME, as_reference=False)
+    return draw(workshop_in(folder, text), zones, ignore)
 
 
 async def test_zones_are_drawn_on_the_latest_frame_and_saved_beside_the_recipe(station, weld):
@@ -62,8 +73,9 @@ async def test_zones_are_drawn_on_the_latest_frame_and_saved_beside_the_recipe(s
         "",
         "[views.main]\n",
         "[views.main]\nframe_shape = [256, 320]\nzones.old = [[1, 1], [9, 1], [9, 9]]\n",
+        "[views.main]\nframe_shape = [256, 320]\n"
         "[views.main.zones]\nold = {polygon = [[1, 1], [9, 1], [9, 9]]}\n",
-        "[views]\nmain = {zones = {old = [[1, 1], [9, 1], [9, 9]]}}\n",
+        "[views]\nmain = {frame_shape = [256, 320], zones = {old = [[1, 1], [9, 1], [9, 9]]}}\n",
         "[views]\nmain.frame_shape = [256, 320]\nmain.zones.old = [[1, 1], [9, 1], [9, 9]]\n",
     ],
 )
@@ -109,3 +121,13 @@ async def test_dropped_image_is_judged_outside_the_log(station):
     told = await trial(b"no picture")
     assert (told["verdict"], told["jpeg"]) == ("fault", None)
     assert not station.cell.records()
+
+
+def test_drafts_build_on_each_other_and_never_undo_an_edit_of_the_recipe(tmp_path):
+    workshop = workshop_in(tmp_path, text := RECIPE + "[views.top]\n[views.side]\n")
+    draw(workshop, {"a": BAND}, view="top")
+    views = Recipe.load(draw(workshop, {"b": BAND}, view="side")).views
+    assert [list(view.zones) for view in views.values()] == [["a"], ["b"]]
+    (tmp_path / "recipe.toml").write_text(f"{text}frame_shape = [256, 320]\nzones.c = {BAND}")
+    with pytest.raises(InputError, match="changed since the start"):
+        draw(workshop, {}, view="side")

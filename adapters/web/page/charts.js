@@ -1,6 +1,6 @@
 // The three charts of the history.
 import { h, svg } from "./dom.js";
-import { badge, clock, count, day, spaced, symbol, VERDICTS } from "./words.js";
+import { badge, clock, count, day, length, spaced, symbol, VERDICTS } from "./words.js";
 
 const total = (period) => VERDICTS.reduce((sum, verdict) => sum + period[verdict], 0);
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
@@ -60,7 +60,7 @@ export function paretoChart({ causes, periods }) {
 }
 
 /** `lines` are those of the view's zones. */
-export function flawMap(map, lines) {
+export function flawMap(map, lines, pixelMm) {
   if (!map) return nothing("No indication was found.");
   const { box: [left, top, right, bottom], cell_px: side, cells } = map;
   const most = Math.max(...cells.map(([, , flaws]) => flaws));
@@ -73,6 +73,7 @@ export function flawMap(map, lines) {
         opacity: 0.15 + 0.85 * (flaws / most), "shape-rendering": "crispEdges",
       }, svg("title", {}, flaws))),
       lines.map((points) => svg("polyline", { class: "zone", points: points.join(" ") }))),
-    h("span.hint", {}, `${count(map.flaws)} indications. The brightest cell has ${count(most)}.`),
+    h("span.hint", {}, `${count(map.flaws)} indications. The brightest cell has ${count(most)}.`,
+      map.filmed && ` It shows ${length(width, pixelMm)} of the weld, up to the last one.`),
   ];
 }

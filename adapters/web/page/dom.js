@@ -47,10 +47,11 @@ export function button(label, key, onclick, properties) {
 }
 
 addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("textarea, select, input:not([type=range], [type=checkbox])");
+  const isTyping = event.target.matches("textarea, input:not([type=range], [type=checkbox])");
   if (event.key === "Escape") event.target.blur();
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   if (document.querySelector("dialog[open]")) return;
+  if (event.key === "Enter" && event.target.matches("button, a, select, input")) return;
   const key = event.key.toLowerCase();
   const found = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
   if (found) {

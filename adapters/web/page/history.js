@@ -39,7 +39,7 @@ function mapPanel(maps) {
     const { lines } = view ? await get("setup/zones", { recipe: view.recipe, view: view.view }) : { lines: [] };
     const names = maps.map((one, n) => [n, `${one.recipe}: ${one.view}`]);
     const menu = maps.length > 1 && choice({ "aria-label": "View", onchange: ({ target }) => show(+target.value) }, names, place);
-    put(panel, h("h3", {}, "Where flaws fall"), menu, flawMap(map, lines));
+    put(panel, h("h3", {}, "Where flaws fall"), menu, flawMap(map, lines, view?.pixel_mm));
   }
   show(0);
   return panel;

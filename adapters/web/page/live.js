@@ -48,7 +48,8 @@ export function liveView(signal) {
   let names = ["source", "engine", "database"];
   follow(signal, (state) => {
     names = state ? Object.keys(state.up) : names;
-    showVerdict({ isLost: line.isLost, last: state?.recent[0] });
+    showVerdict({ isLost: line.isLost, last: state?.last });
+    verdict.classList.toggle("earlier", Boolean(state?.inspecting) && state.last?.verdict === "accept");
     showFigures(figuresOf(state));
     showComponents(names.map((name) => [name, state?.up[name]]));
     showRecent(state?.recent ?? []);

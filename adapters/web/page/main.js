@@ -1,5 +1,5 @@
 // The frame around every view: navigation, readiness and alarms.
-import { get } from "./api.js";
+import { admit, get } from "./api.js";
 import { h, put, toast, whenChanged } from "./dom.js";
 import { historyView } from "./history.js";
 import { connect, follow, line } from "./line.js";
@@ -59,4 +59,5 @@ addEventListener("hashchange", navigate);
 addEventListener("decided", countHeld);
 line.addEventListener("state", countHeld, { once: true });
 setInterval(countHeld, 3000);
+setInterval(() => line.state && admit().catch(() => {}), 3000);
 navigate();

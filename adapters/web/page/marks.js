@@ -7,9 +7,9 @@ import { length, spaced } from "./words.js";
 const boxOf = (row) => row.box ?? [row.x1, row.y1, row.x2, row.y2];
 
 export class Marks {
-  /** It begins with those of the latest decision. `onChange` gets the row to look at, if any. */
-  constructor(part, onChange) {
-    const earlier = part.decisions.at(-1)?.marks ?? [];
+  /** It begins with any `unsaved` ones, or those of the latest decision. `onChange` gets the row to look at, if any. */
+  constructor(part, unsaved, onChange) {
+    const earlier = unsaved ?? part.decisions.at(-1)?.marks ?? [];
     const pictureOf = (row) => part.evidence.find((one) => one.view === row.view && one.page === row.page)?.id;
     const found = part.indications.map((row) => (
       { ...row, picture: pictureOf(row), ...earlier.find((mark) => mark.number === row.number) }));
@@ -19,7 +19,12 @@ export class Marks {
     const isBlamed = (row) => part.reasons[0]?.indications?.includes(row.number);
     Object.assign(this, { onChange, element: h(".stack"), current: found.find(isBlamed) ?? found[0] });
     this.element.style.flex = "none";
+    this.saved = unsaved ? null : JSON.stringify(this.all);
     this.list();
+  }
+
+  get isChanged() {
+    return JSON.stringify(this.all) !== this.saved;
   }
 
   /** As the API takes them. */

@@ -7,6 +7,9 @@ import { amount, badge, moment, partName, spaced, title } from "./words.js";
 
 const DISPOSITIONS = [["accept", "Accept", "A"], ["reject", "Reject", "R"], ["reinspect", "Inspect again", "G"]];
 
+/** The comments and marks of parts that were left before a decision, by id. */
+const unsaved = new Map();
+
 const reasonCard = (row) => h(`.card.reason.${row.outcome}`, {},
   h("h3", {}, row.rule ? `Rule: ${row.rule}` : title(row.cause)), row.message);
 
@@ -22,31 +25,42 @@ function facts(part, path) {
     ["PLC", part.delivery],
     ["Fingerprint", part.fingerprint.slice(0, 12)],
     ...part.events.filter((row) => row.kind !== part.delivery).map((row) => [title(row.kind), row.detail ?? moment(row.at)]),
+    ...part.related.map((row) => [title(row.verdict), h("a", { href: `#part/${row.id}` }, h("u", {}, partName(row)))]),
     ...part.evidence.filter((row) => row.kept).map((row) => ["Picture", file(row)]),
   ];
   return h("dl.facts", {}, rows.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
 }
 
-function decisionForm(signal, part, path, marks, onDecided) {
-  let disposition;
+function decisionForm(signal, part, path, marks, { onDecided, reopen }) {
+  let disposition, isRecorded;
   const [comment, problem] = [h("textarea", { rows: 2, maxlength: 2000, placeholder: "Comment", "aria-label": "Comment" }), h("p.problem")];
   const record = button("Record decision", "Enter", async () => {
     record.disabled = true;
     try {
-      const { committed } = await post(`${path}/decisions`, { disposition, comment: comment.value, marks: marks.all });
+      const { committed } = await post(`${path}/decisions`, { disposition, comment: comment.value, marks: marks.all, seen: part.decisions.length });
       toast(committed ? `${partName(part)}: recorded as ${disposition}.` : "The database is down. The decision is written when it returns.");
+      unsaved.delete(part.id);
+      isRecorded = true;
       dispatchEvent(new Event("decided"));
       if (!signal.aborted) onDecided();
     } catch (error) {
+      if (error.status === 409) {
+        toast(error.message);
+        return reopen();
+      }
       put(problem, error.message);
       record.disabled = false;
     }
-  }, { class: "primary", disabled: true, "data-key": null });
+  }, { class: "primary", disabled: true });
   const choices = DISPOSITIONS.map(([word, label, key]) => button(label, key, ({ currentTarget }) => {
     for (const one of choices) one.ariaPressed = one === currentTarget;
     [disposition, record.disabled] = [word, false];
     record.focus();
   }, { disabled: word === "accept" && part.verdict === "fault" }));
+  comment.value = unsaved.get(part.id)?.comment ?? "";
+  signal.addEventListener("abort", () => {
+    if (!isRecorded && (comment.value || marks.isChanged)) unsaved.set(part.id, { comment: comment.value, marks: marks.all });
+  });
   comment.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
@@ -59,10 +73,13 @@ function decisionForm(signal, part, path, marks, onDecided) {
 
 function noPictureNote(part) {
   if (part.evidence.length) return "Its pictures have made room for newer ones.";
+  if (part.related.length && part.verdict !== "accept") return "Only the frames that show something are kept, with their section.";
   return part.verdict === "accept" ? "No picture was kept of this accepted part." : "There is no picture of this part.";
 }
 
-export async function partPage(signal, id, onDecided = () => dispatchEvent(new Event("hashchange"))) {
+const reload = () => dispatchEvent(new Event("hashchange"));
+
+export async function partPage(signal, id, then = { onDecided: reload, reopen: reload }) {
   const path = `parts/${id}`;
   let part = await get(path);
   // A picture is written just after its verdict.
@@ -83,7 +100,7 @@ export async function partPage(signal, id, onDecided = () => dispatchEvent(new E
     viewer.show(pixels.counts && pixels, row.pixel_mm, pixels.message);
   }
 
-  const marks = new Marks(part, async (target) => {
+  const marks = new Marks(part, unsaved.get(part.id)?.marks, async (target) => {
     if (target?.picture) {
       await show(target.picture);
       const [x1, y1, x2, y2] = target.box;
@@ -110,6 +127,7 @@ export async function partPage(signal, id, onDecided = () => dispatchEvent(new E
       h(".stack.scroll", {},
         (withdrawn ? [withdrawn] : part.reasons).map(reasonCard),
         part.decisions.length > 0 && [h("h3", {}, "Decisions"), part.decisions.map(decisionCard)],
+        part.indications.some((row) => row.page == null) && h("p.hint", {}, "These lie along the filmed weld, and are not drawn on its frames."),
         chooser, marks.element, facts(part, path))),
-    decisionForm(signal, part, path, marks, onDecided)));
+    decisionForm(signal, part, path, marks, then)));
 }

@@ -26,12 +26,13 @@ export async function reviewView(signal) {
     list.querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
     // No key may decide on the part before while this one loads.
     view.lastChild.replaceWith(h(".empty"));
-    const page = await partPage(own, part.id, () => {
+    const onDecided = () => {
       const place = parts.findIndex((one) => one.id === part.id);
       done.add(part.id);
       current = null;
       refresh(place);
-    }).catch((error) => h(".empty", {}, error.message));
+    };
+    const page = await partPage(own, part.id, { onDecided, reopen: () => open(part) }).catch((error) => h(".empty", {}, error.message));
     if (!own.aborted) view.lastChild.replaceWith(page);
   }
 

@@ -7,6 +7,7 @@ const STALLED_MS = 1500;
 export function liveScreen(signal) {
   const video = Object.assign(h("video", { autoplay: true, playsinline: true }), { muted: true });
   const [still, label] = [h("img", { alt: "The latest radiograph", hidden: true }), h("span.hint")];
+  const ribbon = h(".ribbon.clip", { hidden: true });
   let peer, shown, isFetching, frames = 0, frameAt = -Infinity;
 
   async function call() {
@@ -28,7 +29,7 @@ export function liveScreen(signal) {
 
   async function fetchStill(number) {
     isFetching = true;
-    still.src = `api/live.jpg?${number}`;
+    still.src = `api/live.jpg?${Date.now()}`;
     shown = await still.decode().then(() => number, () => null);
     isFetching = false;
   }
@@ -48,7 +49,8 @@ export function liveScreen(signal) {
     // A video that is not displayed would count no frames.
     video.style.opacity = isVideo && state?.picture ? 1 : 0;
     still.hidden = !shown;
+    put(ribbon, `No verdict yet: ${state?.inspecting}`).hidden = !state?.inspecting;
     put(label, !state?.picture ? "No picture" : isVideo ? "Video" : "Still frames");
   });
-  return h(".screen", {}, video, still, label);
+  return h(".screen", {}, video, still, ribbon, label);
 }

@@ -32,7 +32,7 @@ export function partsTable(parts, dated) {
       h("td.clip", {}, (dated ? moment : clock)(part.decided_at)),
       h("td", {}, badge(part.verdict)),
       h("td.clip", {}, h("a", { href }, partName(part))),
-      h("td.clip", { title: part.reason }, part.decided && h("strong", {}, "Decided · "), part.reason));
+      h("td.clip", { title: part.reason }, part.disposition && h("strong", {}, `Decided ${part.disposition} · `), part.reason));
   };
   const heads = [[dated ? "date" : "time", "Time"], ["word", "Verdict"], ["part", "Part"], ["why", "Reason"]];
   return h("table", {},

@@ -22,9 +22,12 @@ from adapters.web.replies import as_json, as_pixels
 from adapters.web.review import Ruling
 from adapters.web.roles import Role
 from adapters.web.station import STATION
+from agent.verdicts import Outcome
 
 logger = logging.getLogger(__name__)
 routes = web.RouteTableDef()
+
+_MOST_RELATED = 100
 
 
 @routes.get("/api/parts")
@@ -76,11 +79,14 @@ async def picture(request: web.Request) -> web.Response:
 async def decide(request: web.Request) -> web.Response:
     """Add a decision to the record."""
     station, ruling = request.app[STATION], Ruling.model_validate_json(await request.read())
-    found = await _dossier(request)
     if not (session := await station.guard.session_of(request)):
         raise web.HTTPUnauthorized(text="sign in first")
-    decision = await asyncio.to_thread(ruling.on, found, session.name, station.brief.data_dir)
-    is_committed = await station.line.record(decision)
+    async with station.deciding:
+        found = await _dossier(request)
+        if ruling.seen not in (None, len(found["decisions"])):
+            raise web.HTTPConflict(text="somebody has just decided on this part; read that first")
+        decision = await asyncio.to_thread(ruling.on, found, session.name, station.brief.data_dir)
+        is_committed = await station.line.record(decision)
     logger.info("%a decided %s on %a", session.name, ruling.disposition, found["part_id"])
     return as_json({"id": decision.id, "committed": is_committed}, 201 if is_committed else 202)
 
@@ -113,7 +119,14 @@ def _read_dossier(inspection: str, connection: Connection) -> Row:
         raise web.HTTPNotFound(text="there is no such inspection")
     found = dossier(connection, dict(row))
     is_kept = bool(kept_pictures(found))
-    return found | {"evidence": [one | {"kept": is_kept} for one in found["evidence"]]}
+    weld = inspection.partition("-")[0]  # which its sections' ids begin with
+    family = verdicts.c.id.between(weld, f"{weld}."), verdicts.c.id != inspection
+    telling = (verdicts.c.verdict != Outcome.ACCEPT) | (verdicts.c.id == weld)
+    related = select(*verdicts.c["id", "part_id", "verdict"]).where(*family, telling)
+    return found | {
+        "evidence": [one | {"kept": is_kept} for one in found["evidence"]],
+        "related": list(map(dict, connection.execute(related.limit(_MOST_RELATED)).mappings())),
+    }
 
 
 def _download(body: bytes | IO[bytes], name: str, kind: str) -> web.Response:

@@ -78,9 +78,10 @@ async def draft(request: web.Request) -> web.Response:
     if wanted.as_reference and not (frame and frame.number == wanted.picture):
         raise web.HTTPConflict(text="that frame is gone; take a new one, and check the zones on it")
     polygons = wanted.model_dump(mode="json", include={"zones", "ignore"})
-    path = await asyncio.to_thread(
-        station.workshop.draft, key, polygons, frame, as_reference=wanted.as_reference
-    )
+    async with station.busy:
+        path = await asyncio.to_thread(
+            station.workshop.draft, key, polygons, frame, as_reference=wanted.as_reference
+        )
     session = await station.guard.session_of(request)
     logger.info("%a saved the draft %s", session and session.name, path)
     return as_json({"path": str(path)}, 201)
