@@ -26,6 +26,7 @@ from detector.runtime.cpu import OpenVinoEngine
 from tests.conftest import SOUND
 
 CONFIG = Path(__file__).parents[1] / "config"
+WELD = Model.load("weld")
 ODD = st.sampled_from(
     [
         *(0, -1, 1, 2**63 - 1, 1e308, 1e-320, -0.5, float("inf"), float("nan"), True),
@@ -81,8 +82,8 @@ def places(tree):
     return [place for key in keys for place in [(tree, key), *places(tree[key])]]
 
 
-def with_odd_values(tree, data):
-    for number, value in data.draw(CHANGES):
+def with_odd_values(tree, changes):
+    for number, value in changes:
         holder, key = (every := places(tree))[number % len(every)]
         holder[key] = json.loads(json.dumps(value))
     return tree
@@ -99,26 +100,26 @@ def folder(tmp_path_factory):
 
 
 @settings(max_examples=400)
-@given(st.sampled_from(sorted((CONFIG / "recipes").glob("*.toml"))), st.data())
-def test_recipe_is_refused_by_name_or_can_judge(folder, weld, original, data):
-    tree = with_odd_values(tomllib.loads(original.read_text()), data)
+@given(st.sampled_from(sorted((CONFIG / "recipes").glob("*.toml"))), CHANGES)
+def test_recipe_is_refused_by_name_or_can_judge(folder, original, changes):
+    tree = with_odd_values(tomllib.loads(original.read_text()), changes)
     (path := folder / "recipe.toml").write_text(tomlkit.dumps(tree))
     try:
-        judge = load_criteria(path, weld, lambda *_: 0.1).judge
+        judge = load_criteria(path, WELD, lambda *_: 0.1).judge
     except InputError as error:
         assert "recipe.toml" in str(error)  # noqa: PT017
         return
     for example in judge.recipe.examples:
         with suppress(InputError):
-            run_example(example, judge)
+            run_example(judge, example)
 
 
 @settings(max_examples=150)
-@given(st.sampled_from(sorted(CONFIG.glob("*.toml"))), st.data())
-def test_settings_are_read_or_refused(folder, original, data):
+@given(st.sampled_from(sorted(CONFIG.glob("*.toml"))), CHANGES)
+def test_settings_are_read_or_refused(folder, original, changes):
     tree = tomllib.loads(original.read_text())
     tree["recipe"], tree["web"] = [], {"host": "127.0.0.1", "port": 0, "names": ["a"]}
-    (path := folder / "cell.toml").write_text(tomlkit.dumps(with_odd_values(tree, data)))
+    (path := folder / "cell.toml").write_text(tomlkit.dumps(with_odd_values(tree, changes)))
     with suppress(InputError):
         assert load_cell(path)[0].source
 
@@ -151,21 +152,21 @@ def repacked(path, **members):
     return str(path)
 
 
-@given(st.data())
-def test_model_card_is_refused_or_has_thresholds_in_order(folder, weld, data):
-    card = json.dumps(with_odd_values(weld.card.model_dump(mode="json"), data))
+@given(CHANGES)
+def test_model_card_is_refused_or_has_thresholds_in_order(folder, changes):
+    card = json.dumps(with_odd_values(WELD.card.model_dump(mode="json"), changes))
     with suppress(InputError):
         card = Model.load(repacked(folder / "odd.flawgate", card=card)).card
         assert 0 < card.review_score <= card.reject_score < 1
 
 
 @given(st.data())
-def test_damaged_model_file_is_refused_or_is_the_same_model(folder, weld, data):
+def test_damaged_model_file_is_refused_or_is_the_same_model(folder, data):
     content = bytearray(locate_model("weld").read_bytes())
     content[data.draw(st.integers(-500, 500))] ^= 1 << data.draw(st.integers(0, 7))
     (path := folder / "damaged.flawgate").write_bytes(content)
     with suppress(InputError):
-        assert Model.load(str(path)).body_onnx == weld.body_onnx
+        assert Model.load(str(path)).body_onnx == WELD.body_onnx
 
 
 class Trap:
@@ -190,12 +191,12 @@ def test_a_pickle_is_never_run(tmp_path, name):
 
 
 @pytest.mark.parametrize(("name", "mib"), [("a.toml", 1), ("a.onnx", 512), ("a.txt", 256)])
-def test_a_file_over_its_limit_is_refused_unread(tmp_path, weld, name, mib):
+def test_a_file_over_its_limit_is_refused_unread(tmp_path, name, mib):
     cv2.imwrite(tmp_path / "a.png", SOUND)
     with (path := tmp_path / name).open("wb") as file:
         file.truncate(mib * 2**20 + 1)
     openers = {
-        "a.toml": lambda: load_criteria(path, weld),
+        "a.toml": lambda: load_criteria(path, WELD),
         "a.onnx": lambda: Model.load(str(path)),
         "a.txt": lambda: load_items(tmp_path),
     }

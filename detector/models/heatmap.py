@@ -42,6 +42,7 @@ _SLACK = np.array([-3, -3, 3, 3], np.float32)
 _LOG_SIZES = np.float32(-3), np.float32(9)
 _SMALL_PX = 26
 _FIRM = 0.3
+_CORNER = 0.2, 0.35  # offsets in cells, both ways, between which a centre comes to lie on a corner
 _INSIDE = 0.45
 _NEXT_PIECE_IOU = 0.3
 _CHAIN = 1.65  # a labelled flaw is cut into pieces only if it is this many of them long
@@ -73,8 +74,8 @@ def _read(
     places = (output[FLAW] >= lowest_logit(card, floor)).ravel().nonzero()[0]
     rows, columns = np.divmod(places, output.shape[2])
     logits, outlined = output[FLAW, rows, columns], card.layout == "outlined-heatmap"
-    # Not even two cells like the best would add up to the floor, as on most sound parts.
-    if not len(logits) or (1 - _sigmoid(logits.max())) ** 2 > 1.001 - floor:
+    # Not even four cells like the best would add up to the floor, as on most sound parts.
+    if not len(logits) or (1 - _sigmoid(logits.max())) ** 4 > 1.001 - floor:
         return None
     ridge, around = _ridge(logits, _neighbours(places + 2 * rows, output.shape[2] + 2))
     rows, columns = rows[ridge], columns[ridge]
@@ -111,12 +112,25 @@ def _read(
     np.maximum.at(second, groups, np.where(np.arange(len(rows)) == peaks[groups], 0, scores))
     # A small flaw between two cells divides the belief in it, so the runner-up adds to it.
     small = halves[peaks].max(axis=1) < _SMALL_PX / 2
+    second = np.maximum(second, _at_corner(output, rows[peaks], columns[peaks]))
     highest = np.maximum(highest, graded[peaks] * (1 + small * second * (1 / scores[peaks] - 1)))
     kept = (highest >= floor).nonzero()[0]
     traced = (_outline(output[COVER], boxes[core & (groups == group)], shape) for group in kept)
     return Indications(
         names[kept], highest[kept], whole[kept], np.fromiter(traced, object) if outlines else None
     )
+
+
+def _at_corner(output: FloatArray, rows: IntArray, columns: IntArray) -> FloatArray:
+    """Give the joint belief of the three other cells, where a flaw lies on the corner of four."""
+    dx, dy = offsets = output[OFFSET, rows, columns]
+    ys = rows + np.outer((0, 1, 1), np.where(dy < 0, -1, 1))
+    xs = columns + np.outer((1, 0, 1), np.where(dx < 0, -1, 1))
+    height, width = output.shape[1:]
+    scores = _sigmoid(output[FLAW, ys % height, xs % width])
+    scores *= (scores >= SCORE_FLOOR) & (ys % height == ys) & (xs % width == xs)
+    on_corner = np.interp(np.abs(offsets).min(axis=0), _CORNER, (0, 1))
+    return np.array(on_corner * (1 - (1 - scores).prod(axis=0)), np.float32)
 
 
 def _outline(logits: FloatArray, pieces_xyxy: FloatArray, shape: Shape) -> Outline:

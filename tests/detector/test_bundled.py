@@ -112,3 +112,12 @@ def test_real_cluster_is_found_in_16_bits(real_data):
     [path] = (real_data / "radiographs-16bit").glob("TestSample_2_1*")
     found = detector_of("weld").detect(read_image(path).upright(Polarity.VOIDS_DARK)).indications
     assert np.count_nonzero(found.names == "porosity") >= 10
+
+
+@pytest.mark.parametrize("radius_px", [4, 6, 8])
+def test_a_plain_pore_is_called_wherever_it_lies_among_the_cells(radius_px):
+    detector, (y, x) = detector_of("weld"), np.indices((256, 320)) + 0.5
+    for centre in np.ndindex(5, 5):
+        share = np.hypot(x - 152 - centre[0], y - 120 - centre[1]) / radius_px
+        pixels = band() + (500 * np.sqrt(np.maximum(0, 1 - share**2))).astype(np.uint16)
+        assert len(detector.detect(pixels).indications) == 1, centre
