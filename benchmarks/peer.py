@@ -150,14 +150,15 @@ def line(peer, call):
     def theirs():
         return 1000 / call("predict_ms", "yolo26n", 640, "int8", peer.images(640), SECONDS)
 
-    def ours():
-        runs.append(json.loads(timed("bench", "--json", "--device", "cpu")[1]))
+    def ours(one_in):
+        runs.append(json.loads(timed("bench", "--json", "--flawed-one-in", str(one_in))[1]))
         return runs[-1]["line"]["frames_per_s"]
 
-    runs = []
-    contest("640, ZeroMQ to SQL and PLC", "frames/s", theirs, ours, rounds=3)
-    for run in runs:
-        print(f"  engine {run['stages_ms']['detect']} ms, {run['line']}")
+    for one_in in (10, 3):
+        runs, title = [], f"640, ZeroMQ to SQL and PLC, 1 part in {one_in} flawed"
+        contest(title, "frames/s", theirs, lambda n=one_in: ours(n), rounds=3)
+        for run in runs:
+            print(f"  engine {run['stages_ms']['detect']} ms, {run['line']}")
 
 
 def cold(peer, call):

@@ -18,7 +18,9 @@ from adapters.cli.criteria import load_criteria
 from adapters.cli.offline import judge_all
 from adapters.cli.procedures import Procedures
 from adapters.cli.settings import CellSettings
-from adapters.plc.signals import VerdictCode
+from adapters.cli.stopping import run_until_signal
+from adapters.plc.signals import FromPlc, ToPlc, VerdictCode
+from adapters.plc.trace import Trace
 from adapters.sim import rush
 from adapters.sources.files import FileSource
 from adapters.web.settings import WebSettings
@@ -50,6 +52,20 @@ class Setup:
     shape: Shape
     pixel_mm: float | None
     device: Device
+
+
+class _Outputs(Trace):
+    """What the line gave, and when the PLC confirmed each write that made a verdict valid."""
+
+    def __init__(self) -> None:
+        self.inspected, self.written_at = 0, dict[str, float]()
+
+    def __call__(self, block: FromPlc | ToPlc) -> None:
+        if isinstance(block, ToPlc) and block.valid:
+            self.written_at.setdefault(block.part_id.decode(), time.monotonic())
+
+    def count(self, verdict: Verdict) -> None:
+        self.inspected += sum(frame.scene is not None for frame in verdict.frames)
 
 
 class Bench:
@@ -98,39 +114,43 @@ class Bench:
         judge_all(Channel(source, Conditioner(_POLARITY)), [self._procedure], verdicts.append)
         return round(len(verdicts) / (time.monotonic() - began_at), 1)
 
-    def line(self) -> dict[str, float]:
-        """Run a cell between a simulated panel and PLC. Every third part has a flawed frame."""
+    def line(self, flawed_one_in: int) -> dict[str, float]:
+        """Run a cell between a simulated panel and PLC. A flawed part's pictures are kept."""
         count = min(_FRAMES_A_PART, max(1, _BYTES_A_PART // self._flawed[0].nbytes))
         sound = itertools.cycle(self._simulate(flawed=False))
-        parts = [list(itertools.islice(sound, count)) for _ in range(3 * len(self._flawed))]
-        for part, flawed in zip(parts[::3], self._flawed, strict=True):
+        parts = [
+            list(itertools.islice(sound, count)) for _ in range(flawed_one_in * len(self._flawed))
+        ]
+        for part, flawed in zip(parts[::flawed_one_in], self._flawed, strict=True):
             part[-1] = flawed
-        verdicts = list[Verdict]()
-        strain = asyncio.run(self._strain(parts, verdicts))
-        inspected = sum(frame.scene is not None for one in verdicts for frame in one.frames)
-        p50, p99 = np.percentile(strain.waits_ms, [50, 99]).round(1).tolist()
+        strain = asyncio.run(self._strain(parts, outputs := _Outputs()))
+        waits_s = [
+            outputs.written_at.get(part, rush.DEADLINE_S + at) - at
+            for part, at in strain.sent_at.items()
+        ]
+        p50, p99 = (1000 * np.percentile(waits_s, [50, 99])).round(1).tolist()
         return {
             "frames_per_s": round(strain.frames_per_s, 1),
             "frames_a_part": count,
+            "flawed_one_in": flawed_one_in,
             "parts": len(strain.passages),
             "unanswered": sum(one.verdict is VerdictCode.NONE for one in strain.passages),
-            "frames_lost": strain.frames_sent - inspected,
+            "frames_lost": strain.frames_sent - outputs.inspected,
             "half_load_p50_ms": p50,
             "half_load_p99_ms": p99,
         }
 
-    async def _strain(
-        self, parts: Sequence[Sequence[Pixels]], verdicts: list[Verdict]
-    ) -> rush.Strain:
+    async def _strain(self, parts: Sequence[Sequence[Pixels]], outputs: _Outputs) -> rush.Strain:
         rig, pipe = start_child("rig", partial(rush.rush, parts, self._seconds))
         try:
-            with open_cell(
-                self._settings(*pipe.recv()), Path(), verdicts.append, simulated=True
-            ) as cell:
-                async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(cell.run())
-                    strain: rush.Strain = await on_thread("rig", pipe.recv)
-                    cell.stop()
+            settings = self._settings(*pipe.recv())
+            with open_cell(settings, Path(), outputs.count, outputs, simulated=True) as cell:
+                report = asyncio.create_task(on_thread("rig", pipe.recv))
+                report.add_done_callback(lambda _: cell.stop())
+                await run_until_signal(cell)
+            if not report.done():
+                raise InputError("stopped before the line was timed")
+            strain: rush.Strain = report.result()
         finally:
             rig.kill()
             rig.join()

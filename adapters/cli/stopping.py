@@ -1,6 +1,7 @@
 """SIGINT and SIGTERM as a request to stop cleanly."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
@@ -26,6 +27,7 @@ def on_stop_signal(stop: Callable[[], object]) -> Iterator[None]:
 
 async def run_until_signal(pipeline: Pipeline) -> None:
     """Run a pipeline until its source ends or a signal comes."""
+    gc.freeze()  # a full collection would walk all that was imported, and stall a verdict for 40 ms
     with on_stop_signal(pipeline.stop):
         await pipeline.run()
 

@@ -23,8 +23,8 @@ class Strain:
     frames_sent: int
     frames_per_s: float
     passages: list[Passage]
-    waits_ms: list[float]
-    """At half the pace, from each part's last frame to the scan that takes its verdict."""
+    sent_at: dict[str, float]
+    """For each part at half the pace, when its last frame left, on `time.monotonic`."""
 
 
 def rush(parts: Sequence[Sequence[Pixels]], seconds: float, pipe: Connection) -> None:
@@ -43,32 +43,31 @@ class _Rush:
     def __init__(self, rig: Rig, parts: Iterator[Sequence[Pixels]]) -> None:
         self._rig, self._parts, self._frames = rig, parts, 0
         self._passages: list[asyncio.Future[Passage]] = []
-        self._waits_ms: list[float] = []
 
     async def strain(self, seconds: float) -> Strain:
+        await self._hurry(seconds / 2)  # meanwhile the station starts, and the caches fill
+        rate, sent_at = await self._hurry(seconds), dict[str, float]()
+        due = itertools.count(began_at := time.monotonic(), 2 / rate)
+        while time.monotonic() < began_at + 2 * seconds:
+            sent_at.update([await self._send(due)])
+        return Strain(self._frames, rate, await asyncio.gather(*self._passages), sent_at)
+
+    async def _hurry(self, seconds: float) -> float:
         await self._rig.plc.until(lambda: self._rig.plc.ready)
-        began_at = time.monotonic()
+        began_at, before = time.monotonic(), self._frames
         while time.monotonic() < began_at + seconds:
             await asyncio.gather(*self._passages[-_PARTS_IN_FLIGHT : 1 - _PARTS_IN_FLIGHT])
             await self._send(itertools.repeat(0))
         await asyncio.gather(*self._passages)
-        rate, hurried = self._frames / (time.monotonic() - began_at), len(self._passages)
+        return (self._frames - before) / (time.monotonic() - began_at)
 
-        due = itertools.count(began_at := time.monotonic(), 2 / rate)
-        while time.monotonic() < began_at + 2 * seconds:
-            await self._send(due)
-        passages = await asyncio.gather(*self._passages)
-        return Strain(self._frames, rate, passages, self._waits_ms[hurried:])
-
-    async def _send(self, due: Iterator[float]) -> None:
+    async def _send(self, due: Iterator[float]) -> tuple[str, float]:
         plc, part_id, frames = self._rig.plc, f"bench-{len(self._passages)}", next(self._parts)
         await plc.until(lambda: plc.ready)
-        self._passages.append(passage := await plc.start_part(part_id))
+        self._passages.append(await plc.start_part(part_id))
         for number, pixels in enumerate(frames, start=1):
             await asyncio.sleep(next(due) - time.monotonic())
             sent_at = time.monotonic()
             await self._rig.feed.send(part_id, pixels, index=number - 1, last=number == len(frames))
         self._frames += len(frames)
-        passage.add_done_callback(
-            lambda _: self._waits_ms.append(1000 * (time.monotonic() - sent_at))
-        )
+        return part_id, sent_at

@@ -23,12 +23,16 @@ Sustained                                frames/s
   Files to verdicts                       {files_per_s:7.1f}
   ZeroMQ to SQL and the PLC               {line[frames_per_s]:7.1f}
 
-The line took {line[parts]} parts of {line[frames_a_part]} frames, with the panel and the PLC \
-simulated on this PC.
-It lost {line[frames_lost]} frames and left {line[unanswered]} parts unanswered. At half its rate, \
-the PLC had a verdict
-{line[half_load_p50_ms]} ms after a part's last frame, and 99% within \
-{line[half_load_p99_ms]} ms."""
+The line, with its panel and PLC simulated on this PC
+  Parts                                   {line[parts]:7}
+  Frames a part                           {line[frames_a_part]:7}
+  Flawed parts, one in                    {line[flawed_one_in]:7}
+  Frames lost                             {line[frames_lost]:7}
+  Parts unanswered                        {line[unanswered]:7}
+
+Last frame to PLC write, at half the rate      ms
+  Median                                  {line[half_load_p50_ms]:7.1f}
+  99 parts in 100                         {line[half_load_p99_ms]:7.1f}"""
 
 
 def bench(
@@ -36,8 +40,11 @@ def bench(
     height: _Side = 640,
     model: ModelOption = "weld",
     pixel_mm: PixelOption = None,
+    flawed_one_in: Annotated[
+        int, Option(min=1, max=1000, help="Of the line's parts. Keeping their pictures takes time.")
+    ] = 10,
     seconds: Annotated[
-        float, Option(min=0.1, max=600, help="At full load. The whole takes five times as long.")
+        float, Option(min=0.1, max=600, help="At full load. The whole takes six times as long.")
     ] = 5,
     device: DeviceOption = Device.AUTO,
     as_json: JsonOption = False,
@@ -60,6 +67,6 @@ def bench(
             "stages_ms": trial.stages_ms(),
             "engine": (engine := trial.engine()),
             "files_per_s": trial.files_per_s(engine["frames_per_s"]),
-            "line": trial.line(),
+            "line": trial.line(flawed_one_in),
         }
     print(json.dumps(figures) if as_json else _REPORT.format(**figures))
