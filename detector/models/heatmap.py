@@ -38,8 +38,12 @@ SQUARES = 4
 HALF_CLARITY = 4
 """A flaw of this clarity keeps half its score, so the plainer of two sure flaws ranks first."""
 
-_SLACK = np.array([-3, -3, 3, 3], np.float32)
-_LOG_SIZES = np.float32(-3), np.float32(9)
+FLOOR_LOGIT = math.log(SCORE_FLOOR / (1 - SCORE_FLOOR))
+LOG_SIZES = np.float32(-3), np.float32(9)
+SLACK_PX = 3
+"""By how much an outline may leave its box."""
+
+_SLACK = SLACK_PX * np.array([-1, -1, 1, 1], np.float32)
 _SMALL_PX = 26
 _FIRM = 0.3
 _CORNER = 0.2, 0.35  # offsets in cells, both ways, between which a centre comes to lie on a corner
@@ -64,7 +68,8 @@ def decode(
 def lowest_logit(card: Card, floor: float) -> float:
     """Say from where a cell is read at all."""
     # Weaker cells would bridge the small pieces of an outlined map, so there the floor is fixed.
-    floor = SCORE_FLOOR if card.layout == "outlined-heatmap" else min(floor, SCORE_FLOOR)
+    if card.layout == "outlined-heatmap" or floor >= SCORE_FLOOR:
+        return FLOOR_LOGIT
     return math.log(floor / (1 - floor))
 
 
@@ -82,7 +87,7 @@ def _read(
     cells = output.transpose(1, 2, 0)[rows, columns]
     scores = _sigmoid(cells[:, FLAW])
     centres = (np.array([columns, rows], np.float32).T + 0.5 + cells[:, OFFSET]) * STRIDE
-    halves = np.exp(cells[:, LOG_SIZE].clip(*_LOG_SIZES)) * (STRIDE / 2)
+    halves = np.exp(cells[:, LOG_SIZE].clip(*LOG_SIZES)) * (STRIDE / 2)
     boxes = np.concatenate([centres - halves, centres + halves], axis=1)
     # Large boxes agree easily, and weak cells would bridge two flaws that lie side by side.
     firm = scores >= (0 if outlined else _FIRM)

@@ -14,8 +14,9 @@ from detector.images.limits import MAX_PIXELS
 from detector.indications import SCORE_FLOOR, Detection
 from detector.models import boxes, heatmap
 from detector.models.card import Card
-from detector.runtime.engine import Engine, batch_limit
+from detector.runtime.engine import Engine, Output, batch_limit
 from detector.runtime.framing import Framing
+from detector.runtime.sifted import Sifted
 from detector.runtime.tiling import Tiling
 from detector.segmentation import segment
 
@@ -139,20 +140,20 @@ class Detector:
             return len(tiling.corners_yx), tiling.tile_shape
         return len(framing.origins_xy), framing.window_shape
 
-    def _decode(self, outputs: Sequence[FloatArray], framing: Framing, frame: Pixels) -> Detection:
-        if not all(np.isfinite(output).all() for output in outputs):
-            raise InspectionError("the network's output is not finite")
-        if tiling := self._tiling(framing):
-            outputs = [tiling.stitch(outputs)]
-        card, floor = self.card, self._floor
+    def _map(self, output: Output) -> FloatArray:
+        lowest = heatmap.lowest_logit(self.card, self._floor)
+        spread = output.spread(lowest) if isinstance(output, Sifted) else None
+        return _whole(output) if spread is None else spread
+
+    def _decode(self, outputs: Sequence[Output], framing: Framing, frame: Pixels) -> Detection:
+        card, floor, tiling = self.card, self._floor, self._tiling(framing)
+        maps = [tiling.stitch(list(map(_whole, outputs)))] if tiling else map(self._map, outputs)
         if card.layout.endswith("heatmap"):
             shape, outlines = framing.seen_shape, self._outlines
-            windows = [
-                heatmap.decode(one, card, shape, floor, outlines=outlines) for one in outputs
-            ]
+            windows = [heatmap.decode(one, card, shape, floor, outlines=outlines) for one in maps]
         else:
             # The weak end of a flaw that a seam has cut still belongs to it.
-            windows = [boxes.decode(one, card, min(floor, SCORE_FLOOR)) for one in outputs]
+            windows = [boxes.decode(one, card, min(floor, SCORE_FLOOR)) for one in maps]
         indications = framing.merge([window.indications for window in windows])
         indications = indications[indications.scores >= floor]
         if np.count_nonzero(indications.scores >= card.review_score) > MAX_INDICATIONS:
@@ -167,3 +168,10 @@ class Detector:
             framing.locate(plainest, windows[plainest].reversed_xy),
             max(window.cut_at for window in windows),
         )
+
+
+def _whole(output: Output) -> FloatArray:
+    values = output.whole() if isinstance(output, Sifted) else output
+    if not np.isfinite(values).all():
+        raise InspectionError("the network's output is not finite")
+    return values

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.arrays import FloatArray, Shape
+from detector.runtime.sifted import Sifted
+
+Output = FloatArray | Sifted
 
 Size = tuple[int, int, int]
 """Windows, height and width."""
@@ -33,7 +36,7 @@ class Engine(Protocol):
     def launch(self, slot: int, count: int) -> None:
         """Start on the first `count` windows. The slot is the engine's until `wait` returns."""
 
-    def wait(self, slot: int) -> Sequence[FloatArray]:
+    def wait(self, slot: int) -> Sequence[Output]:
         """Return the output for each window. It is valid until the slot is used again."""
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from detector.choices import Arch, Device, Modification
+from detector.choices import Arch, Modification
 from detector.errors import InputError
 from detector.layers.akconv import AKConv
 from detector.layers.dysample import DySample
@@ -17,13 +17,13 @@ from detector.models.convert import to_model, to_network
 from detector.models.yolov5 import YoloV5
 from detector.models.yolov10 import YoloV10
 from detector.runtime.reference import TorchEngine
-from detector.runtime.select import open_engine
+from detector.runtime.sifted import Sifted
 from detector.synthesis.fields import texture
 from detector.synthesis.simulator import WeldSimulator
 from detector.training.job import Job
 from detector.training.material import Material
 from detector.training.preset import Preset
-from tests.detector.test_engines import needs_gpu
+from tests.detector.test_engines import ENGINES, engine_of
 
 PAPERS = {
     Arch.YOLOV5S: [Modification.NCA, Modification.BIFPN, Modification.EIOU],
@@ -119,15 +119,16 @@ def lively_model(architecture):
 def outputs(engine, windows):
     engine.buffer(0, windows.shape)[:] = windows
     engine.launch(0, len(windows))
-    return np.array(engine.wait(0))
+    return np.array([one.whole() if isinstance(one, Sifted) else one for one in engine.wait(0)])
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("engine_name", ENGINES)
 @pytest.mark.parametrize("architecture", [*map(Architecture.named, Arch), DYNAMIC], ids=str)
-def test_engine_gives_torchs_output_at_sizes_other_than_the_exported_one(architecture, device):
+def test_engine_gives_torchs_output_at_sizes_other_than_the_exported_one(architecture, engine_name):
     model = lively_model(architecture)
-    engine, network = open_engine(model, Device(device)), to_network(model)
-    for shape in [(64, 96), (192, 1280)]:
+    engine, network = engine_of(model, engine_name), to_network(model)
+    # A processor is slow in half precision.
+    for shape in [(64, 96), (192, 1280)][: 1 if engine_name.endswith("on-cpu") else 2]:
         windows = mottled(shape)
         found, wanted = outputs(engine, windows), outputs(TorchEngine(network), windows)
         scores = [network.body.confidences(torch.tensor(one)) for one in (found, wanted)]

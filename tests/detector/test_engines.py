@@ -8,6 +8,7 @@ from detector.choices import Device
 from detector.errors import InputError
 from detector.models import heatmap
 from detector.models.convert import to_network
+from detector.runtime.cuda import CudaEngine
 from detector.runtime.detector import Detector
 from detector.runtime.reference import TorchEngine
 from detector.runtime.select import open_engine, resolve
@@ -17,9 +18,18 @@ from tests.conftest import band
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+ENGINES = ["openvino", "cuda-logic-on-cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+def engine_of(model, name):
+    if name == "cuda-logic-on-cpu":
+        return CudaEngine(model, "cpu")
+    return open_engine(model, Device.CPU if name == "openvino" else Device.CUDA)
+
+
+@pytest.fixture(scope="module", params=ENGINES)
 def engine(request, weld):
-    return open_engine(weld, Device(request.param))
+    return engine_of(weld, request.param)
 
 
 @pytest.fixture
@@ -73,7 +83,7 @@ def test_no_slot_is_overwritten_while_batches_overlap(detector):
     pools += [[frame[:, :width] for frame in pools[-1]] for width in (200, 400)]
     alone = {id(frame): exactly(detector.detect(frame)) for pool in pools for frame in pool}
     wanted, found = [], []
-    for _ in range(300 if detector.engine.name == "cuda" else 40):
+    for _ in range(300 if getattr(detector.engine, "device", "") == "cuda" else 40):
         pool = pools[rng.integers(len(pools))]
         batch = [pool[n] for n in rng.integers(6, size=rng.integers(1, 5))]
         if not detector.has_free_slot:
