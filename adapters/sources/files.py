@@ -9,6 +9,8 @@ from pathlib import Path
 from agent.frames import Address, Frame, Gap
 from agent.verdicts import Cause, Reason
 from detector.errors import InspectionError
+from detector.images.ahead import read_ahead
+from detector.images.page import Page
 from detector.images.reader import read_pages
 
 
@@ -23,22 +25,25 @@ class FileSource:
         self._parts = parts
 
     def stream(self, stop: threading.Event) -> Iterator[Frame | Gap]:
+        files = read_ahead(path for _, paths in self._parts for path in paths)
         for sequence, (part_id, paths) in enumerate(self._parts):
             index = 0
             for number, path in enumerate(paths, start=1):
                 first = Address(part_id, None, sequence, str(path), index, number == len(paths))
-                for item in frames_in(path, first):
+                for item in frames_in(path, first, next(files)):
                     if stop.is_set():
                         return
                     index += 1
                     yield item
 
 
-def frames_in(path: Path, first: Address) -> Iterator[Frame | Gap]:
+def frames_in(
+    path: Path, first: Address, pages: Iterator[Page] | None = None
+) -> Iterator[Frame | Gap]:
     """Give a file's pages as frames, from an address on. One that cannot be read ends them."""
     done = 0
     try:
-        for page in read_pages(path):
+        for page in pages or read_pages(path):
             last = first.last and done + 1 == page.count
             address = replace(first, index=first.index + done, last=last)
             yield Frame.of_page(address, page, time.monotonic())

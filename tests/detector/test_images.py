@@ -8,6 +8,7 @@ import tifffile
 from detector.choices import Polarity
 from detector.data.dataset import load_items
 from detector.errors import InputError, InspectionError
+from detector.images.ahead import read_ahead
 from detector.images.folders import find_images, require_images
 from detector.images.reader import read_image, read_pages
 from tests.conftest import POROUS, SOUND
@@ -146,3 +147,20 @@ def test_marks_for_no_data_are_missing_pixels_but_padding_around_the_picture_is_
     write_dicom(tmp_path / "a.IMA", padded, PixelPaddingValue=0)
     missing = [np.argwhere(read_image(path).missing).tolist() for path in find_images(tmp_path)]
     assert missing == [[[9, 9]]] * 2
+
+
+@pytest.mark.parametrize("slow_s", [-1, 60])
+def test_files_read_ahead_keep_their_order_their_pages_and_their_errors(
+    tmp_path, monkeypatch, slow_s
+):
+    monkeypatch.setattr("detector.images.ahead._SLOW_S", slow_s)
+    paths, found = [tmp_path / f"{number}.tif" for number in range(12)], []
+    for number, path in enumerate(paths):
+        tifffile.imwrite(path, np.full((2, 40, 40), number, np.uint8), photometric="minisblack")
+    paths[5].write_bytes(b"II*")
+    for pages in read_ahead(paths):
+        try:
+            found.append([int(page.pixels[0, 0]) for page in pages])
+        except InspectionError:
+            found.append(None)
+    assert found == [None if number == 5 else [number] * 2 for number in range(12)]
