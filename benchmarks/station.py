@@ -2,7 +2,7 @@
 
 The cell, the simulated panel and PLC, and the viewers each have a process. A viewer takes the
 states and decodes the video, as a page does. WebRTC needs an interface beside loopback, and offers
-its ports there, so run this in a network namespace such as that of tests/web/test_browser.py.
+its ports there, so run this in a network namespace such as that of tests/servers.py.
 """
 
 import argparse

@@ -63,3 +63,18 @@ def running_postgres():
             yield server
         finally:
             server.stop()
+
+
+def isolated():
+    """Give a prefix that runs a command with no way out, and an interface for WebRTC."""
+    links = (
+        "ip link set lo up; ip link add v0 type veth peer name v1; ip addr add 192.0.2.1/24 dev v0"
+        '; ip link set v0 up; ip link set v1 up; exec "$@"'
+    )
+    prefix = ["unshare", "--map-root-user", "--net", "sh", "-ec", links, "isolated"]
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*prefix, "true"], capture_output=True).returncode
+    ):
+        lacking("iproute2, and leave to make a network namespace")
+    return prefix

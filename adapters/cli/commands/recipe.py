@@ -72,7 +72,10 @@ def check(
 
 @recipe.command()
 def schema() -> None:
-    """Print the JSON Schema of recipes, with which an editor completes and checks them."""
+    """Print the JSON Schema of recipes, with which an editor completes and checks them.
+
+    Example: flawgate recipe schema > recipe.schema.json
+    """
     import json
 
     from agent.rules.recipe import Recipe

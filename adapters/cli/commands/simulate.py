@@ -53,7 +53,7 @@ def source(
 
     With a PLC it reads the triggers, writes nothing, and answers each with a frame.
 
-    Example: flawgate simulate source cell.toml
+    Example: flawgate simulate source cell.toml --line-is-empty
     """
     from adapters.cli.links import tracing
     from adapters.cli.stand_ins import StandIns
