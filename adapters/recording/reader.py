@@ -1,5 +1,6 @@
 """Reading a recording from its start, as far as it is whole. Nothing in it is ever run."""
 
+import hashlib
 import io
 import json
 import math
@@ -63,7 +64,7 @@ class Recording:
         try:
             for _, record in self._records(_MOST_ATTACHED_BYTES):
                 if isinstance(record, records.Attachment):
-                    digest = f"{zlib.crc32(record.data):x}-{len(record.data)}"
+                    digest = hashlib.sha256(str(Path(record.name).parent).encode()).hexdigest()[:16]
                     (place := folder / digest / Path(record.name).name).parent.mkdir(exist_ok=True)
                     place.write_bytes(record.data)
                     places[Path(record.name)] = place

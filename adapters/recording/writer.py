@@ -27,9 +27,11 @@ class Bundle:
         self.json = setup.moved(self._take).model_dump_json()
 
     def _take(self, path: Path) -> Path:
-        data = path.read_bytes()
-        self.files[name := f"{hashlib.sha256(data).hexdigest()[:16]}/{path.name}"] = data
-        return Path(name)
+        cards = [path.with_suffix(".toml")] * (path.suffix.lower() == ".onnx")
+        contents = {one.name: one.read_bytes() for one in (path, *filter(Path.exists, cards))}
+        folder = hashlib.sha256(b"".join(contents.values())).hexdigest()[:16]
+        self.files |= {f"{folder}/{name}": data for name, data in contents.items()}
+        return Path(folder, path.name)
 
 
 class RecordingFile:

@@ -185,3 +185,16 @@ def test_end_to_end_list_that_is_full_is_a_fault(flawgate, tmp_path, last_score,
         "inspect", "a.png", "--model", "theirs.onnx", "--recipe", "r.toml", status=status
     )
     assert ("is full" in result.stdout) == bool(status)
+
+
+def test_onnx_model_from_elsewhere_runs_a_line_on_its_own_known_pictures(
+    flawgate, foreign, tmp_path
+):
+    (tmp_path / "theirs.toml").write_text('classes = ["pore", "crack"]\nlayout = "yolov8"')
+    demo = "demo", "--parts", 2, "--model", "theirs.onnx", "--record", "line.mcap"
+    assert "put theirs.known-bad.png and" in flawgate(*demo, status=2).stderr
+    for name, level in (("bad", 255), ("good", 10)):
+        cv2.imwrite(tmp_path / f"theirs.known-{name}.png", np.full((128, 128), level, np.uint8))
+    flawgate(*demo)
+    (tmp_path / "theirs.toml").unlink()
+    assert "0 flipped" in flawgate("replay", "line.mcap").stdout
