@@ -1,6 +1,7 @@
 """Fixtures for every test. They need only `detector`, so its tests run where nothing else does."""
 
 import os
+import re
 from pathlib import Path
 
 import cv2
@@ -17,8 +18,15 @@ REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def lacking(what):
-    """Skip a test on a machine that lacks something. CI must lack nothing."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    """Skip a test on a machine that lacks something."""
+    pytest.skip(f"needs {what}")
+
+
+def pytest_sessionfinish(session):
+    """CI must lack nothing that can be installed."""
+    skips = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", ())
+    if os.environ.get("CI") and any(not re.search("GPU|processor", s.longrepr[2]) for s in skips):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 def band(pore_depth=0, shape=(256, 320), seed=0):

@@ -5,7 +5,6 @@ import json
 import subprocess
 import time
 
-import cbor2
 import imagecodecs
 import numpy as np
 import pytest
@@ -22,6 +21,9 @@ from tests.adapters.cell import eventually, running_cell
 from tests.adapters.test_zeromq import receiving, sending
 from tests.conftest import POROUS, SOUND
 from tests.servers import counterpart
+
+pytest.importorskip("dectris.compression", reason="needs the extra dectris")
+cbor2 = pytest.importorskip("cbor2", reason="needs the extra dectris")
 
 VERSIONS = "dectris-v1", "dectris-v2"
 
