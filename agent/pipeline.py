@@ -23,6 +23,7 @@ from agent.parts import Parts
 from agent.permits import Permits
 from agent.ports import Plc, VerdictLog
 from agent.procedure import Procedure
+from agent.readiness import Readiness
 from agent.threads import on_thread
 from agent.verdicts import Cause, Mode, Reason, Verdict
 from agent.witnesses import Fact, Inspected, Sighting, Witness
@@ -34,8 +35,6 @@ _TICK_S = 0.01
 _HEALTH_S = 0.1
 _STOP_STEP_S = 3.0
 _NOTES_S = 15.0
-_LEAST_STALL_S = 1.0
-_BUSY_FILL = 0.5  # ready drops here, so that the parts already on their way still find room
 _STOPPED = Reason(Cause.STOPPED, "the agent was stopped before the part was inspected")
 
 
@@ -66,12 +65,8 @@ class Pipeline:
         self._stations = [one for procedure in procedures for one in procedure.stations.values()]
         self._live = any(channel.source.live for channel in channels)
         self._cameras = [channel.camera for channel in channels if channel.camera]
-        self._on_verdict, self._permits, self._witnesses = (
-            on_verdict,
-            permits or Permits(),
-            witnesses,
-        )
-        self._fingerprints = {one.number: one.fingerprint for one in procedures}
+        self._on_verdict, self._witnesses = on_verdict, witnesses
+        self._permits = permits or Permits()
         self._deadline_s = plan.deadline_s if self._live else math.inf
         self._parts = Parts(
             procedures,
@@ -81,6 +76,12 @@ class Pipeline:
             on_open=log.expect,
         )
         self._queue, self._journal = FrameQueue(plan.queue_bytes), Journal(log)
+        self._readiness = Readiness(
+            [channel.source for channel in channels],
+            *(self._queue, self._inference, self._journal, plc, self._permits, witnesses),
+            {one.number: one.fingerprint for one in procedures},
+            self._deadline_s,
+        )
         self._tasks = asyncio.TaskGroup()
         self._dispatches: set[asyncio.Task[None]] = set()
         self._errors: list[Exception] = []
@@ -95,9 +96,8 @@ class Pipeline:
         try:
             async with self._tasks:
                 if await self._warm_up():
-                    background = [self._start(self._journal.run()), self._start(self._watch())]
-                    background += [self._start(self._permits.follow())]
-                    background += [self._start(self._tell_health())]
+                    chores = self._journal.run, self._watch, self._permits.follow, self._tell_health
+                    background = [self._start(chore()) for chore in chores]
                     background += [self._start(self._plc.serve(self))] if self._plc else []
                     noting = [self._start(self._witness(one)) for one in self._witnesses]
                     inferring = self._start(self._infer())
@@ -116,18 +116,8 @@ class Pipeline:
 
     def status(self) -> Status:
         """Say whether another part may come, and if not, why."""
-        up = self._up()
-        obstacles = {
-            Cause.STOPPED: self._stopping.is_set(),
-            Cause.ENGINE_STALLED: not up["engine"],
-            Cause.LOG_DOWN: not up["database"],
-            Cause.SOURCE_DOWN: not up["source"],
-            Cause.OVERLOAD: self._live and self._queue.fill >= _BUSY_FILL,
-        }
         armed = all(camera.armed for camera in self._cameras)
-        refusal, others = self._refusal(), (witness.obstacle for witness in self._witnesses)
-        causes = *filter(obstacles.get, obstacles), refusal.cause if refusal else None, *others
-        return Status(next(filter(None, causes), None), self._parts.exposed, armed)
+        return Status(self._health().obstacle, self._parts.exposed, armed)
 
     def trigger(self, trigger: Trigger) -> None:
         """Take a trigger from the PLC."""
@@ -157,19 +147,8 @@ class Pipeline:
         self._parts.gap(gap, time.monotonic())
         self._note(Sighting(0, gap, gap, self._parts.paired))
 
-    def _up(self) -> dict[str, bool]:
-        silence_s = time.monotonic() - self._inference.moved_at
-        return {
-            "source": all(one.source.connected for one in self._channels),
-            "engine": silence_s <= max(self._deadline_s, _LEAST_STALL_S),
-            **({"plc": self._plc.connected} if self._plc else {}),
-            "database": not self._journal.is_down,
-        }
-
-    def _refusal(self) -> Reason | None:
-        """Ask for the chosen recipe, or where each frame chooses, for all."""
-        wanted = (f for n, f in self._fingerprints.items() if self._parts.chosen in (n, None))
-        return next(filter(None, map(self._permits.refusal, wanted)), None)
+    def _health(self) -> Health:
+        return self._readiness.health(self._parts.chosen, stopping=self._stopping.is_set())
 
     def _note(self, fact: Fact) -> None:
         for witness in self._witnesses:
@@ -292,9 +271,8 @@ class Pipeline:
         """Keep the witnesses informed, and say when readiness changes."""
         said: Cause | None = Cause.STOPPED
         while True:
-            obstacle, refusal = self.status().obstacle, self._refusal()
-            why = refusal.message if refusal and refusal.cause is obstacle else None
-            self._note(Health(obstacle, why, self._up()))
+            self._note(health := self._health())
+            obstacle, why = health.obstacle, health.why
             if self._live and obstacle is not said:
                 said = obstacle
                 logger.info(f"not ready: {why or obstacle.name.lower()}" if obstacle else "ready")

@@ -122,8 +122,8 @@ class _EndingAtZeros(io.BufferedReader):
     """A power loss can leave zeros, which MCAP's reader would take for countless records."""
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if size is not None and size < 0:
-            raise ValueError("a record is shorter than its fields")
+        if size is not None and not 0 <= size <= _MOST_ATTACHED_BYTES:
+            raise ValueError("a record does not fit its fields")
         data = super().read(size)
         return b"" if data == b"\0" and not self.peek(1)[:8].strip(b"\0") else data
 

@@ -133,9 +133,8 @@ def _is_local(folder: Path) -> bool:
     kinds = {
         Path(place.replace("\\040", " ")): kind for _, place, kind, *_ in map(str.split, lines)
     }
-    nearest = next(
-        kinds[one] for one in (folder.resolve(), *folder.resolve().parents) if one in kinds
-    )
+    places = folder.resolve(), *folder.resolve().parents
+    nearest = next((kinds[one] for one in places if one in kinds), "")  # a chroot may have none
     return not nearest.startswith(("9p", "ceph", "cifs", "fuse", "nfs", "smb"))
 
 

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select
 from adapters.store.chain import head
 from adapters.store.schema import chain
 from agent.verdicts import Outcome
+from detector.arrays import BoolArray
 
 Columns = dict[str, NDArray[Any]]
 
@@ -101,6 +102,12 @@ class Catalogue:
         self.parts, self.flaws, self._read, self._link = parts, flaws, read, link
         if link[0] > self._saved_at + _SAVED_EVERY:
             self._save()
+
+    def among(self, codes: NDArray[Any], *words: str) -> BoolArray:
+        """Mark the codes that stand for any of some words."""
+        wanted = np.zeros(len(self.words), bool)
+        wanted[[self.words[word] for word in words if word in self.words]] = True
+        return wanted.take(codes)
 
     def _clear(self) -> None:
         self.parts = {key: np.empty(0, kind) for key, kind in _PARTS.items()}

@@ -15,7 +15,7 @@ from agent.entries import Decision
 _ASK_S, _SILENT_S = 0.04, 1.5
 
 
-class Line:
+class RemoteLine:
     """It asks one question at a time."""
 
     def __init__(self, pipe: Connection) -> None:

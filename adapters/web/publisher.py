@@ -1,6 +1,5 @@
 """The line's side of the station. It takes notes, and answers the web process from a thread."""
 
-import contextlib
 import itertools
 import logging
 import threading
@@ -64,12 +63,16 @@ class Publisher:
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         for pause_s in itertools.chain(_PAUSES_S, itertools.repeat(_PAUSES_S[-1])):
             self._heard_at, status = time.monotonic(), None
-            with contextlib.suppress(EOFError, OSError):
+            try:
                 self._process = process = self._start()
                 try:
                     self._answer(process.pipe, log)
                 finally:
                     status = process.close()
+            except (EOFError, ConnectionError):
+                pass
+            except Exception:  # whatever it is, it must not stop the line
+                logger.exception("the station has failed")
             if not self._closed.is_set():
                 logger.error("the station ended with status %s, and is started again", status)
             if self._closed.wait(pause_s):

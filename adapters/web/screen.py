@@ -6,7 +6,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from adapters.web.line import Line
+from adapters.web.line import RemoteLine
 from adapters.web.messages import Brief, Preview
 from agent.scenes import Pose
 from agent.views.layout import Layout
@@ -20,7 +20,7 @@ _NOTHING: Picture = np.zeros((_SIDE_PX, _SIDE_PX, 3), np.uint8)
 class Screen:
     """Indications and zones are part of the picture, so they cannot be out of step with it."""
 
-    def __init__(self, line: Line, brief: Brief) -> None:
+    def __init__(self, line: RemoteLine, brief: Brief) -> None:
         self._line, self._views, self._lock = line, brief.views, asyncio.Lock()
         self._picture, self._number = _NOTHING, 0
         self._jpeg: bytes | None = None

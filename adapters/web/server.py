@@ -9,7 +9,7 @@ from aiohttp import web
 
 from adapters.store.database import read_log
 from adapters.web.guard import add_headers
-from adapters.web.line import Line
+from adapters.web.line import RemoteLine
 from adapters.web.messages import Brief
 from adapters.web.replies import explained
 from adapters.web.routes import entrance, live, monitoring, parts, setup
@@ -35,7 +35,7 @@ async def serve(
     """Serve until the line is gone."""
     cv2.setNumThreads(1)
     with read_log(brief.data_dir) as log:
-        station = Station(brief, Line(pipe), log, workshop, listener.getsockname()[1])
+        station = Station(brief, RemoteLine(pipe), log, workshop, listener.getsockname()[1])
         await (runner := web.AppRunner(build(station), access_log=None)).setup()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(station.line.follow())

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine
 from adapters.store.history import History
 from adapters.web.accounts import Accounts
 from adapters.web.guard import Guard
-from adapters.web.line import Line
+from adapters.web.line import RemoteLine
 from adapters.web.messages import Brief, Preview
 from adapters.web.screen import Screen
 from adapters.web.sessions import Sessions
@@ -44,7 +44,7 @@ class Station:
     """Slow work goes to threads, so that the live view never waits for it."""
 
     def __init__(
-        self, brief: Brief, line: Line, log: Engine, workshop: Workshop, port: int
+        self, brief: Brief, line: RemoteLine, log: Engine, workshop: Workshop, port: int
     ) -> None:
         self.brief, self.line, self.workshop, self._log = brief, line, workshop, log
         self.screen = Screen(line, brief)

@@ -23,7 +23,7 @@ from detector.images.reader import read_image
 _SEAM_PX = 1  # zones that meet leave no room for "elsewhere" between them
 
 
-class Line(NamedTuple):
+class Stroke(NamedTuple):
     """Something of a layout to draw."""
 
     name: str
@@ -71,13 +71,13 @@ class Layout:
         shapely.prepare(area)
         return area
 
-    def lines(self, pose: Pose) -> Iterator[Line]:
+    def lines(self, pose: Pose) -> Iterator[Stroke]:
         """Give the borders and edges in the pixels of a frame. Only a first piece has the name."""
         shapes = [(name, line, False) for name, line in self.edges.items()]
         for name, lines, ignored in [("ignored", shapely.boundary(self.ignored), True), *shapes]:
             for number, line in enumerate(shapely.get_parts(lines)):
                 points = pose.inverse.apply(shapely.get_coordinates(line))
-                yield Line("" if number else name, points, ignored)
+                yield Stroke("" if number else name, points, ignored)
 
     def area_px2(self, names: Sequence[str] | None) -> float | None:
         """Measure some zones, or all, without what is ignored in them."""

@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,13 @@ exposures unplugged mute hung crashed always_mono8 format trigger_mode trigger_s
 """
 
 
+def require_genicam():
+    if subprocess.run(
+        [sys.executable, "-c", "import genicam.genapi"], capture_output=True
+    ).returncode:
+        lacking("Python's shared library, for the genicam wheel")
+
+
 def build_producer(folder):
     source, producer = (
         Path(__file__).parents[1] / "counterparts/gentl_producer.c",
@@ -22,6 +30,7 @@ def build_producer(folder):
     )
     if not shutil.which("cc"):
         lacking("a C compiler")
+    require_genicam()
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", producer], check=True)
     return producer
 

@@ -27,7 +27,7 @@ from agent.frames import Frame, Gap
 from agent.verdicts import Cause
 from detector.correction.calibration import Calibration, Technique
 from detector.errors import InputError, InspectionError
-from tests.adapters.camera import packed
+from tests.adapters.camera import packed, require_genicam
 from tests.adapters.cell import eventually, running_cell
 from tests.cli.conftest import PROGRAM
 from tests.conftest import POROUS, SOUND, band
@@ -67,6 +67,7 @@ def doctor(producer, status=0):
 
 
 def test_doctor_takes_ten_frames_from_the_wheels_producer():
+    require_genicam()
     report = json.loads(doctor(VIKY).stdout)
     assert (len(report["devices"]), report["frames"], report["pixel_format"]) == (3, 10, "Mono8")
 
@@ -80,6 +81,7 @@ def test_doctor_says_what_is_wrong(producer, world):
 
 
 def test_frames_that_the_wheels_producer_loses_in_a_stall_are_counted():
+    require_genicam()
     device = json.loads(doctor(VIKY).stdout)["devices"][1]["id"]
     with running_free(VIKY, device=device, features={"AcquisitionFrameRate": 100}) as items:
         seen = [first(items, Frame)]
@@ -91,6 +93,7 @@ def test_frames_that_the_wheels_producer_loses_in_a_stall_are_counted():
 
 
 def test_one_of_several_devices_must_be_named():
+    require_genicam()
     with running_free(VIKY) as items, pytest.raises(InputError, match="name one of"):
         next(items)
 

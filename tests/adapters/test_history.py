@@ -10,7 +10,7 @@ import pytest
 
 from adapters.store import catalogue, history
 from adapters.store.database import open_log, read_log
-from adapters.store.history import Filter, History, Page
+from adapters.store.history import Filter, History, Listing
 from adapters.store.log import SqlLog
 from agent.entries import Decision, Disposition, Event, EventKind
 from agent.fingerprint import Fingerprint
@@ -75,7 +75,7 @@ def test_searches_and_trends_agree_with_a_plain_count(tmp_path, opened):
             keys |= {"since": since, "until": until}
             found, page = [], {"next": 10**9}
             while page["next"] is not None:
-                page = asked.search(Page(**keys, limit=17, before=page["next"]))
+                page = asked.search(Listing(**keys, limit=17, before=page["next"]))
                 found += [(row["id"], row["verdict"]) for row in page["parts"]]
             assert (found, page["total"]) == (expected, len(expected))
             trends, counts = asked.trends(Filter(**keys)), Counter(v for _, v in expected)
@@ -124,5 +124,5 @@ def test_a_serial_that_fits_too_many_is_refused(tmp_path, opened, monkeypatch):
     monkeypatch.setattr(history, "_MOST_SERIALS", 2)
     append(tmp_path, list(map(verdict_of, range(3))))
     with pytest.raises(InputError, match="give more of it"):
-        opened().search(Page(serial="S"))
-    assert opened().search(Page(serial="%"))["total"] == 0
+        opened().search(Listing(serial="S"))
+    assert opened().search(Listing(serial="%"))["total"] == 0

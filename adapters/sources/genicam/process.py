@@ -73,6 +73,10 @@ class CameraProcess:
 
 
 def _main(settings: GenICamSettings, purpose: Purpose, agent: Connection) -> None:
-    from adapters.sources.genicam.worker import serve
-
-    serve(settings, agent, purpose)
+    try:
+        from adapters.sources.genicam.worker import serve
+    except ImportError as error:
+        mend = "it needs Python's shared library, which on Debian is in python3-dev"
+        agent.send(InputError(f"the extra genicam does not load ({error}); {mend}"))
+    else:
+        serve(settings, agent, purpose)

@@ -11,7 +11,7 @@ from typing import IO
 from aiohttp import web
 from sqlalchemy import Connection, select
 
-from adapters.store.history import Filter, History, Page
+from adapters.store.history import Filter, History, Listing
 from adapters.store.queries import Search, dossier, kept_pictures
 from adapters.store.rows import Row
 from adapters.store.schema import verdicts
@@ -33,7 +33,7 @@ _MOST_RELATED = 100
 @routes.get("/api/parts")
 async def search(request: web.Request) -> web.Response:
     """List parts, the latest first."""
-    page = Page.model_validate(dict(request.query))
+    page = Listing.model_validate(dict(request.query))
     return as_json(await request.app[STATION].history(lambda history: history.search(page)))
 
 
