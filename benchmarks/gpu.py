@@ -1,11 +1,18 @@
-"""How near the CUDA engine comes to its slowest step. Needs only `detector`'s libraries."""
+"""The CUDA engine's tests, and then how near it comes to its slowest step.
+
+It needs only pytest, hypothesis and `detector`'s libraries, and not OpenVINO.
+"""
 
 import argparse
+import subprocess
+import sys
 
 from benchmarks.engine import frames_of
+from detector.choices import Device
 from detector.models.model import Model
 from detector.runtime.cuda import CudaEngine
 from detector.runtime.detector import Detector
+from detector.runtime.select import resolve
 from detector.runtime.timing import frames_per_second, median_ms
 
 QUEUED = 8  # calls between two waits for the card, so that the wait itself hardly counts
@@ -28,6 +35,14 @@ def steps_alone(engine, frames, count, seconds):
     return [1000 * QUEUED * count / median_ms(repeat, [step], seconds) for step in steps]
 
 
+def run_tests():
+    """Stop unless the engine passes. The other tests' plug-ins need not be installed."""
+    files = [f"tests/detector/test_{name}.py" for name in ("cuda", "engines", "architectures")]
+    options = "-q", "-k", "cuda", "-W", "ignore::pytest.PytestConfigWarning"
+    if status := subprocess.run([sys.executable, "-m", "pytest", *options, *files]).returncode:
+        raise SystemExit(status)
+
+
 def main():
     """Print a table."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -35,6 +50,9 @@ def main():
     parser.add_argument("--sides", type=int, nargs="+", default=[640, 2048, 3072])
     parser.add_argument("--seconds", type=float, default=2)
     options = parser.parse_args()
+    if options.device == "cuda":
+        resolve(Device.CUDA)  # or else its tests would be skipped, and seem to pass
+    run_tests()
     engine = CudaEngine(model := Model.load("weld"), options.device)
     detector, seconds = Detector(engine, model.card, model.card.review_score), options.seconds
     print(engine.hardware)

@@ -111,7 +111,7 @@ def files(peer, call):
     deep, shallow = frames_of(640), in_8_bits(frames_of(640))
     for suffix, frames in [("tif", deep), ("png", shallow), ("jpg", shallow)]:
         theirs = write_files(peer.folder / f"their-{suffix}", shallow * 20, suffix)
-        ours = write_files(peer.folder / f"our-{suffix}", frames * 120, suffix)
+        ours = write_files(peer.folder / f"our-{suffix}", frames * 200, suffix)
         contest(
             f"640, {suffix} files of {8 * frames[0].itemsize} bits to verdicts",
             "files/s",

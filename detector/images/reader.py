@@ -6,7 +6,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
 from detector.errors import InputError, InspectionError
@@ -69,6 +68,8 @@ def _read_plain(path: Path) -> Page:
         if getattr(header, "is_animated", False) and header.format == "PNG":
             raise InspectionError("is an animation; save its frames as a TIFF with pages")
     if header.format in ("JPEG", "MPO"):  # OpenCV would fill a damaged one with grey
+        import simplejpeg
+
         return Page.of(simplejpeg.decode_jpeg(path.read_bytes(), "gray", strict=True))
     as_stored = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     if (pixels := cv2.imdecode(np.fromfile(path, np.uint8), as_stored)) is None:
