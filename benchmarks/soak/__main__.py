@@ -38,7 +38,7 @@ def plan(options, rng):
     places = (rng.permutation(options.faults - options.kills) + rng.random()) / options.faults
     stretch = 0.97 * options.parts * options.faults / (options.faults - options.kills)
     timed = [*zip(places * stretch, others, strict=True)]
-    timed += [(at, faults.kill) for at in rng.uniform(0, 0.8 * warm, options.kills)]
+    timed += [(at, faults.kill) for at in rng.uniform(0, 0.6 * warm, options.kills)]
     return sorted(timed, key=lambda pair: pair[0])
 
 
@@ -111,6 +111,7 @@ def account(cell, struck, samples):
     with read_log(cell.database.parent) as engine, engine.connect() as connection:
         problems = list(Audit(connection, cell.database.parent).problems())
     [(abandoned,)] = cell.query("SELECT count(*) FROM reasons WHERE message LIKE '%abruptly%'")
+    said = cell.database.parents[1].joinpath("agent.log").read_text(errors="replace")
     days = cell.query("SELECT julianday(decided_at) FROM inspections ORDER BY rowid")
     steps = int(np.count_nonzero(abs(np.diff(np.ravel(days))) > 1 / 1440))
     return {
@@ -123,6 +124,7 @@ def account(cell, struck, samples):
         "answered_twice": sum(count > 1 for count in answers.values()),
         "closed_after_a_crash": abandoned,
         "clock_steps_in_the_log": steps,
+        "met_a_full_disk": "disk is full" in said or "No space left" in said,
         "rows_lost": len(cell.rows - {one for (one,) in cell.query("SELECT digest FROM chain")}),
         "audit_problems": problems[:5],
         "first_tenth": tenth(cell, samples, 0),
@@ -137,7 +139,7 @@ def main():
         "parts": 200_000,
         "faults": 220,
         "kills": 22,
-        "rate": 200,
+        "rate": 250,
         "seed": 0,
         "disk-mb": 2000,
     }

@@ -21,14 +21,20 @@ async def kill(cell):
 
 
 async def full_disk(cell):
-    """Another program takes all the room that is left."""
-    with (path := cell.database.with_name("filler")).open("wb", buffering=0) as file:
-        for _ in range(cell.rng.integers(6, 30)):
-            with contextlib.suppress(OSError):
-                free, size = shutil.disk_usage(path).free, path.stat().st_size
-                await asyncio.to_thread(os.posix_fallocate, file.fileno(), size, free)
-            await asyncio.sleep(0.05)
-    path.unlink()
+    """The disk shrinks to what is on it."""
+
+    async def resized(size):
+        command = "mount", "--options-mode=ignore", "-o", f"remount,size={size}", disk
+        mount = await asyncio.create_subprocess_exec(*command, stderr=asyncio.subprocess.DEVNULL)
+        return not await mount.wait()
+
+    total = shutil.disk_usage(disk := cell.database.parent).total
+    async with asyncio.timeout(60):
+        while not await resized(shutil.disk_usage(disk).used + 2**18 * cell.rate // 250):
+            pass  # it has grown meanwhile
+    await _a_while(cell)
+    await _a_while(cell)
+    await resized(total)
 
 
 async def locked_database(cell):
