@@ -1,6 +1,7 @@
 """Time the installed commands from outside: `inspect` on files, and `demo` for the whole line."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,7 @@ def write_files(folder, frames, suffix):
     how = [cv2.IMWRITE_TIFF_COMPRESSION, 1] if suffix == "tif" else []
     for number, pixels in enumerate(frames):
         cv2.imwrite(folder / f"{number}.{suffix}", pixels, how)
+    os.sync()  # or the kernel would write them out during the timing
     return folder
 
 

@@ -110,8 +110,10 @@ def files(peer, call):
     """A folder through `inspect`."""
     deep, shallow = frames_of(640), in_8_bits(frames_of(640))
     for suffix, frames in [("tif", deep), ("png", shallow), ("jpg", shallow)]:
-        theirs = write_files(peer.folder / f"their-{suffix}", shallow * 20, suffix)
-        ours = write_files(peer.folder / f"our-{suffix}", frames * 200, suffix)
+        theirs = write_files(peer.folder / f"their-{suffix}", shallow * 15, suffix)
+        ours = write_files(
+            peer.folder / f"our-{suffix}", frames * (200 if suffix == "tif" else 100), suffix
+        )
         contest(
             f"640, {suffix} files of {8 * frames[0].itemsize} bits to verdicts",
             "files/s",

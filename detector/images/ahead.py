@@ -14,6 +14,7 @@ from detector.images.reader import read_pages
 
 _READERS = min(os.cpu_count() or 1, 4)
 _SLOW_S = 0.003  # under this, handing a file to another thread costs more than it gains
+_SLOW_PIXEL_S = 3e-9  # under this, the engine is the slower, and reading ahead only takes memory
 
 
 def read_ahead(paths: Iterable[Path]) -> Iterator[Iterator[Page]]:
@@ -24,7 +25,8 @@ def read_ahead(paths: Iterable[Path]) -> Iterator[Iterator[Page]]:
         nonlocal is_slow
         began_at, pages = time.thread_time(), read_pages(path)
         first = list(itertools.islice(pages, 1))
-        is_slow = time.thread_time() - began_at > _SLOW_S
+        pixels = sum(page.pixels.size for page in first)
+        is_slow = time.thread_time() - began_at > max(_SLOW_S, _SLOW_PIXEL_S * pixels)
         return itertools.chain(first, pages)
 
     with ThreadPoolExecutor(_READERS, "reader") as pool:

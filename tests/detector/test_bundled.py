@@ -97,7 +97,7 @@ def test_every_pore_along_a_strip_of_30000_pixels_is_found_once():
     pixels, places = band(shape=(256, 30_000)), np.arange(100, 29_900, 997)
     for x in places:
         pixels[:, x - 20 : x + 20] += (band(300) - band())[:, 130:170]
-    found = detector_of("weld", floor=0.5).detect(pixels).indications
+    found = detector_of("weld").detect(pixels).indications
     assert np.sort(found.xyxy[:, ::2].mean(axis=1)) == pytest.approx(places, abs=2)
 
 
