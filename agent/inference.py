@@ -52,7 +52,7 @@ class Inference:
 
 
 def _detector(jobs: list[Job]) -> Detector:
-    return jobs[0].ticket.station.detector
+    return jobs[0].ticket.surveyor.detector
 
 
 def _depth(jobs: list[Job]) -> int:
@@ -76,7 +76,7 @@ def _results(
             reason = Reason(Cause.INFERENCE_FAILED, f"inference failed: {output}")
             result = frame.address.result(ticket.view, reason)
         else:
-            result = ticket.station.survey(frame, output, ticket.take)
+            result = ticket.surveyor.survey(frame, output, ticket.take)
         queue_ms = 1000 * (started_at - frame.received_at)
         timed = replace(
             result, shape=frame.pixels.shape, queue_ms=queue_ms, inference_ms=inference_ms

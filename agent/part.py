@@ -20,7 +20,7 @@ class Part:
     ) -> None:
         self.id, self.procedure = part_id, procedure
         self.opened_at, self.deadline = opened_at, deadline
-        self.takes = {view: station.new_take() for view, station in procedure.stations.items()}
+        self.takes = {view: surveyor.new_take() for view, surveyor in procedure.surveyors.items()}
         self.triggers: dict[str, int] = {}
         self.ended = False
         """The PLC will trigger no further view."""

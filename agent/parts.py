@@ -10,7 +10,7 @@ from agent.entries import Event, EventKind, Opening
 from agent.frames import Address, Gap, Trigger
 from agent.part import Part, named
 from agent.procedure import Procedure
-from agent.stations import Station
+from agent.surveyor import Surveyor
 from agent.takes import Take
 from agent.verdicts import Cause, FrameResult, Reason, Verdict
 from agent.witnesses import Pairing
@@ -30,9 +30,9 @@ class Ticket:
     received_at: float
 
     @property
-    def station(self) -> Station:
+    def surveyor(self) -> Surveyor:
         """What inspects the frame."""
-        return self.part.procedure.stations[self.view]
+        return self.part.procedure.surveyors[self.view]
 
     @property
     def take(self) -> Take:
@@ -73,8 +73,8 @@ class Parts:
         """When the oldest open part began, or infinity if there is none."""
         return min((part.opened_at for part in self._open), default=math.inf)
 
-    def trigger(self, trigger: Trigger, now: float) -> Station | None:
-        """Take the PLC's word that a view is being taken. Give its station, if it is wanted."""
+    def trigger(self, trigger: Trigger, now: float) -> Surveyor | None:
+        """Take the PLC's word that a view is being taken. Give its surveyor, if it is wanted."""
         part = self._latest.get(trigger.part_id)
         if part is None or self._starts_anew(part, trigger, now):
             part = self._reopen(part, trigger, now)
@@ -101,7 +101,7 @@ class Parts:
             message = "the PLC announces a further view, but the recipe has no more"
             part.faults.append(Reason(Cause.UNPAIRED, message))
         self._review(part, now)
-        return part.procedure.stations.get(trigger.view) if part in self._open else None
+        return part.procedure.surveyors.get(trigger.view) if part in self._open else None
 
     def frame(self, frame: Radiograph | Begun, now: float) -> Ticket | None:
         """Pair a frame with its part. It is to be inspected only if a ticket comes back."""

@@ -62,7 +62,7 @@ class Pipeline:
         witnesses: Sequence[Witness] = (),
     ) -> None:
         self._plan, self._channels, self._inference, self._plc = plan, channels, Inference(), plc
-        self._stations = [one for procedure in procedures for one in procedure.stations.values()]
+        self._surveyors = [one for procedure in procedures for one in procedure.surveyors.values()]
         self._live = any(channel.source.live for channel in channels)
         self._cameras = [channel.camera for channel in channels if channel.camera]
         self._on_verdict, self._witnesses = on_verdict, witnesses
@@ -124,11 +124,11 @@ class Pipeline:
         if self._journal.is_full:
             return  # ready fell long ago; with no result, the PLC diverts the part
         self._note(trigger)
-        station = self._parts.trigger(trigger, time.monotonic())
+        surveyor = self._parts.trigger(trigger, time.monotonic())
         if self._queue.finished:
             self._parts.abandon(_STOPPED, time.monotonic())
-        elif station:
-            until = None if station.is_filmed else trigger.at + self._deadline_s
+        elif surveyor:
+            until = None if surveyor.is_filmed else trigger.at + self._deadline_s
             for channel in self._channels:
                 if channel.camera and channel.takes(trigger.view):
                     channel.camera.expose(Exposure(trigger.part_id, trigger.view, until))
@@ -179,7 +179,9 @@ class Pipeline:
         if shape := self._plan.warm_up_shape:
 
             def warm_up() -> None:
-                for detector, own in {(one.detector, one.shape or shape) for one in self._stations}:
+                for detector, own in {
+                    (one.detector, one.shape or shape) for one in self._surveyors
+                }:
                     detector.warm_up(own)
 
             warming = self._start(on_thread("inference", warm_up))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agent.fingerprint import Fingerprint
 from agent.scenes import Scene
-from agent.stations import Station
+from agent.surveyor import Surveyor
 from agent.verdicts import Reason
 
 
@@ -15,7 +15,7 @@ class Procedure:
 
     number: int
     name: str
-    stations: Mapping[str, Station]
+    surveyors: Mapping[str, Surveyor]
     """By view, in the order in which a PLC numbers them."""
     judge: Callable[[Sequence[Scene]], list[Reason]]
     fingerprint: Fingerprint

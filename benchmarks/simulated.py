@@ -29,8 +29,8 @@ def open_procedure(model, recipe=None, pixel_mm=None):
 
 def verdict_of(pixels, procedure):
     """Judge a frame as the line does."""
-    station, frame = procedure.stations["main"], Radiograph(Address("", None, 0), pixels, 0)
-    result = station.survey(frame, station.detector.detect(pixels), Stills())
+    surveyor, frame = procedure.surveyors["main"], Radiograph(Address("", None, 0), pixels, 0)
+    result = surveyor.survey(frame, surveyor.detector.detect(pixels), Stills())
     reasons = worst_first([*procedure.judge([result.scene]), *result.reasons])
     return Verdict(None, reasons, 0, scenes=(result.scene,))
 

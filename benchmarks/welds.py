@@ -18,13 +18,13 @@ def filmed(by, moves_deg, weld, travels):
     """Inspect a film, and give what it shows."""
     with tempfile.TemporaryDirectory() as folder:
         recipe_in(Path(folder), TRAVELS[by], f"along_deg = {moves_deg}")
-        station = open_procedure("weld", Path(folder, "r.toml"), 0.1).stations["weld"]
-    film = station.new_take()
+        surveyor = open_procedure("weld", Path(folder, "r.toml"), 0.1).surveyors["weld"]
+    film = surveyor.new_take()
     for index, travel in enumerate(travels):
         keys = {"index": index, "last": index + 1 == len(travels), "encoder": 5 * travel}
         frame = Radiograph(Address("W", None, index, **keys), weld.frame(travel, moves_deg), 0)
         film.admit(frame.address)
-        list(film.add(station.survey(frame, station.detector.detect(frame.pixels), film)))
+        list(film.add(surveyor.survey(frame, surveyor.detector.detect(frame.pixels), film)))
     return next(film.finish())
 
 

@@ -76,8 +76,8 @@ class Bench:
         criteria = load_criteria(None, Model.load(setup.model), lambda *_: setup.pixel_mm)
         feeds = {view: [Conditioner(_POLARITY)] for view in criteria.models}
         self._procedure = Procedures(setup.device, _POLARITY).open(criteria, feeds)
-        [self._station] = self._procedure.stations.values()
-        self._detector = self._station.detector
+        [self._surveyor] = self._procedure.surveyors.values()
+        self._detector = self._surveyor.detector
         self._detector.warm_up(setup.shape)
         self._flawed = self._simulate(flawed=True)
         self._files = [folder / f"{number}.tif" for number in range(len(self._flawed))]
@@ -174,7 +174,7 @@ class Bench:
         )
 
     def _survey(self, pixels: Pixels, detection: Detection) -> FrameResult:
-        return self._station.survey(
+        return self._surveyor.survey(
             Radiograph(Address("", None, 0), pixels, 0), detection, Stills()
         )
 

@@ -53,7 +53,7 @@ def open_cell(
     with ExitStack() as stack:
         storage = open_storage(settings, folder, fingerprints[0])
         log, keeper, register, others = stack.enter_context(storage)
-        films = any(station.is_filmed for station in procedures[0].stations.values())
+        films = any(surveyor.is_filmed for surveyor in procedures[0].surveyors.values())
         channels = [one.open(log.judged, plc=bool(plc), films=films) for one in inlets]
         permits = Permits(
             settings.mode, None if simulated else register, fingerprints, settings.shift_starts
@@ -65,8 +65,8 @@ def open_cell(
         witnesses: list[Witness] = [keeper, *Supervisor.if_any()]
         setup = setup_of(settings, folder, inlets, recipes, fingerprints)
         if settings.web.enabled:
-            station = open_station(settings, folder, recipes, setup, others, demo_password)
-            witnesses.append(stack.enter_context(station))
+            opening = open_station(settings, folder, recipes, setup, others, demo_password)
+            witnesses.append(stack.enter_context(opening))
         if record or settings.recording:
             rotation = settings.recording or RecordingSettings()
             rotation = rotation.model_copy(update={"folder": folder / rotation.folder})
@@ -88,9 +88,9 @@ def open_procedures(
 def prove_models(recipes: Sequence[Criteria], procedures: Sequence[Procedure]) -> None:
     """Run each model's self-test on each engine that it has."""
     models = {
-        station.detector.engine: criteria.models[view]
+        surveyor.detector.engine: criteria.models[view]
         for criteria, procedure in zip(recipes, procedures, strict=True)
-        for view, station in procedure.stations.items()
+        for view, surveyor in procedure.surveyors.items()
     }
     for engine, model in models.items():
         self_test(model, engine)
@@ -188,7 +188,7 @@ def _plc(
         return None
     return Handshake(
         open_link(settings.plc, folder, trace),
-        recipes={one.number: list(one.stations) for one in procedures},
+        recipes={one.number: list(one.surveyors) for one in procedures},
         mode=settings.mode,
         poll_s=settings.plc.poll_ms / 1000,
     )

@@ -83,8 +83,8 @@ def _engines(settings: CellSettings, recipes: list[Criteria]) -> str:
     for criteria in recipes:
         feeds = {view: [Conditioner(settings.polarity)] for view in criteria.models}
         prove_models([criteria], [procedure := builder.open(criteria, feeds)])
-        for station in procedure.stations.values():
-            detector, shape = station.detector, station.shape or settings.frame_shape
+        for surveyor in procedure.surveyors.values():
+            detector, shape = surveyor.detector, surveyor.shape or settings.frame_shape
             detector.warm_up(shape)
             began_at = time.perf_counter()
             detector.detect(np.zeros(shape, np.uint16))

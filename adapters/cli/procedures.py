@@ -7,7 +7,7 @@ from adapters.cli.criteria import Criteria
 from agent.conditioning import Conditioner
 from agent.fingerprint import Fingerprint
 from agent.procedure import Procedure
-from agent.stations import Station
+from agent.surveyor import Surveyor
 from detector.choices import Device, Polarity
 from detector.errors import InputError
 from detector.indications import SCORE_FLOOR
@@ -28,13 +28,13 @@ class Procedures:
 
     def open(self, criteria: Criteria, feeds: Mapping[str, Sequence[Conditioner]]) -> Procedure:
         """Start what the views in `feeds` need, and say what their verdicts will rest on."""
-        judge, recipe, stations, views = criteria.judge, criteria.judge.recipe, {}, {}
+        judge, recipe, surveyors, views = criteria.judge, criteria.judge.recipe, {}, {}
         for view, conditioners in feeds.items():
             model, setting = criteria.models[view], judge.settings[view]
             lowest = min(self._min_score, *(check.review_score for check in judge.checks_in(view)))
             detector = self._detector(model, setting.pixel_mm, max(SCORE_FLOOR, lowest))
             try:
-                stations[view] = Station(
+                surveyors[view] = Surveyor(
                     view,
                     judge,
                     detector,
@@ -60,7 +60,7 @@ class Procedures:
             }
         rules = recipe.model_dump(mode="json", exclude_none=True, exclude={"examples"})
         fingerprint = Fingerprint.of({"recipe": rules, "order": list(views), "views": views})
-        return Procedure(recipe.number, recipe.name, stations, judge, fingerprint)
+        return Procedure(recipe.number, recipe.name, surveyors, judge, fingerprint)
 
     def _detector(self, model: Model, pixel_mm: float | None, floor: float) -> Detector:
         if (key := (model.sha256, pixel_mm, floor)) not in self._detectors:

@@ -127,8 +127,8 @@ class Qualifying:
         """Judge each as one part. Its labels are its truth, unless there is a table."""
         cell = OfflineCell(setup, self._device, SCORE_FLOOR)
         criteria, procedure = cell.criteria[number := self._choose(cell)], cell.procedures[number]
-        (view, station), *others = procedure.stations.items()
-        if others or station.is_filmed:
+        (view, surveyor), *others = procedure.surveyors.items()
+        if others or surveyor.is_filmed:
             raise InputError(f"{criteria.source}: has several views or a film; give recordings")
         paths = {path.relative_to(folder).as_posix(): path for path in require_images(folder)}
         bare_is_fine = unlabelled_are_sound or self._truths is not None

@@ -9,7 +9,7 @@ import numpy as np
 from agent.conditioning import Radiograph
 from agent.procedure import Procedure
 from agent.rules.judge import Judge
-from agent.stations import Station
+from agent.surveyor import Surveyor
 from agent.takes import Stills
 from agent.validation.trials import Target, called
 from agent.views.layout import Layout
@@ -33,45 +33,45 @@ class VirtualPores:
         self, frames: Iterable[Radiograph], procedure: Procedure, judge: Judge
     ) -> list[Target]:
         """Inspect copies of still frames, each with one pore in what is inspected."""
-        first, rng = next(iter(procedure.stations)), np.random.default_rng(0)
-        stations = ((frame, procedure.stations[frame.address.view or first]) for frame in frames)
+        first, rng = next(iter(procedure.surveyors)), np.random.default_rng(0)
+        surveyors = ((frame, procedure.surveyors[frame.address.view or first]) for frame in frames)
         hosts = [
-            (frame, station, places)
-            for frame, station in itertools.islice(stations, _PICTURES)
-            if not station.is_filmed
-            and len(places := _places(rng, frame, station, judge.settings[station.view].layout))
+            (frame, surveyor, places)
+            for frame, surveyor in itertools.islice(surveyors, _PICTURES)
+            if not surveyor.is_filmed
+            and len(places := _places(rng, frame, surveyor, judge.settings[surveyor.view].layout))
         ]
         return [
-            self._try(rng, frame, station, judge, rng.choice(places))
-            for frame, station, places in itertools.islice(itertools.cycle(hosts), self.count)
+            self._try(rng, frame, surveyor, judge, rng.choice(places))
+            for frame, surveyor, places in itertools.islice(itertools.cycle(hosts), self.count)
         ]
 
     def _try(
         self,
         rng: np.random.Generator,
         frame: Radiograph,
-        station: Station,
+        surveyor: Surveyor,
         judge: Judge,
         xy: DoubleArray,
     ) -> Target:
-        detector, pixel_mm = station.detector, judge.settings[station.view].pixel_mm
+        detector, pixel_mm = surveyor.detector, judge.settings[surveyor.view].pixel_mm
         size_px = detector.resolves_px(frame.pixels.shape) * np.exp(rng.uniform(*np.log(_SIZES)))
         per_px = self.attenuation_per_mm * (pixel_mm or detector.card.pixel_mm or 0.1)
         spoilt = replace(frame, pixels=with_sphere(frame.pixels, xy, size_px, per_px))
-        scene = station.survey(spoilt, detector.detect(spoilt.pixels), Stills()).scene
+        scene = surveyor.survey(spoilt, detector.detect(spoilt.pixels), Stills()).scene
         boxes = called(scene, judge).xyxy if scene else np.empty((0, 4))
         hit = np.abs((boxes[:, :2] + boxes[:, 2:]) / 2 - xy).max(axis=1) <= size_px / 2 + 2
         return Target(size_px * (pixel_mm or 1), "mm" if pixel_mm else "px", bool(hit.any()), None)
 
 
 def _places(
-    rng: np.random.Generator, frame: Radiograph, station: Station, layout: Layout
+    rng: np.random.Generator, frame: Radiograph, surveyor: Surveyor, layout: Layout
 ) -> DoubleArray:
     """Draw points in the zones, or with none in the darker third, which is the bead or the wall."""
     pixels, size = frame.pixels, np.array(frame.pixels.shape[::-1])
     points = rng.uniform(_MARGIN * size, (1 - _MARGIN) * size, (_TRIES, 2))
     levels = pixels[points[:, 1].astype(int), points[:, 0].astype(int)]
-    scene = station.survey(frame, station.detector.detect(pixels), Stills()).scene
+    scene = surveyor.survey(frame, surveyor.detector.detect(pixels), Stills()).scene
     usable = layout.inspects(scene.pose.apply(points) if scene else points)
     usable &= (pixels.min() < levels) & (levels < pixels.max())
     chosen: DoubleArray = points[

@@ -30,9 +30,9 @@ class Bench:
         self.entries, self.now, self.numbers = [], 0.0, itertools.count(1)
         self.views, self.named = set(views), {}
         crack = Reason(Cause.FORBIDDEN, "crack", Outcome.REJECT)
-        stations = dict.fromkeys(views, SimpleNamespace(new_take=Stills))
+        surveyors = dict.fromkeys(views, SimpleNamespace(new_take=Stills))
         procedure = Procedure(
-            1, "test", stations, lambda scenes: [crack for s in scenes if s.indications], None
+            1, "test", surveyors, lambda scenes: [crack for s in scenes if s.indications], None
         )
         self.parts = Parts(
             [procedure], deadline_s=deadline_s, triggered=triggered, emit=self.entries.append

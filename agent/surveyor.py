@@ -26,7 +26,7 @@ from detector.indications import Detection, Indications
 from detector.runtime.detector import Detector
 
 
-class Station:
+class Surveyor:
     """It does pixel work, so after it is built only the inference thread calls `survey`."""
 
     def __init__(
