@@ -86,6 +86,10 @@ class Plc(Protocol):
     @property
     def connected(self) -> bool: ...
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether verdicts come faster than the PLC takes them."""
+
     async def serve(self, line: Line) -> None:
         """Exchange signals, reconnecting as needed, until cancelled."""
 

@@ -42,12 +42,13 @@ class Readiness:
             **({"plc": self.plc.connected} if self.plc else {}),
             "database": not self.journal.is_down,
         }
+        is_crowded = self.queue.fill >= _BUSY_FILL and any(one.live for one in self.sources)
         obstacles = {
             Cause.STOPPED: stopping,
             Cause.ENGINE_STALLED: not up["engine"],
             Cause.LOG_DOWN: not up["database"],
             Cause.SOURCE_DOWN: not up["source"],
-            Cause.OVERLOAD: self.queue.fill >= _BUSY_FILL and any(s.live for s in self.sources),
+            Cause.OVERLOAD: is_crowded or bool(self.plc and self.plc.is_behind),
         }
         if cause := next(filter(obstacles.get, obstacles), None):
             return Health(cause, None, up)

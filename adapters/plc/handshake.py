@@ -21,7 +21,6 @@ _BEAT_S = 0.1
 _PLC_SILENT_S = 2.0
 _RECONNECT_S = 0.2
 _FRESH_S = 0.1
-_EXPIRY_TICK_S = 0.02
 
 
 class Handshake:
@@ -50,13 +49,14 @@ class Handshake:
     def connected(self) -> bool:
         return self._written is not None
 
+    @property
+    def is_behind(self) -> bool:
+        return self._results.is_behind(time.monotonic())
+
     async def deliver(self, verdict: Verdict) -> Delivery:
         done = self._results.add(verdict)
         self._wake.set()
-        while not done.done():
-            await asyncio.wait([done], timeout=_EXPIRY_TICK_S)
-            self._results.expire(time.monotonic())
-        return done.result()
+        return await done
 
     async def serve(self, line: Line) -> None:
         try:

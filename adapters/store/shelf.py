@@ -5,12 +5,21 @@ import io
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import tifffile
 from sqlalchemy import Engine, Select, exists, func, select
 
 from adapters.store.rows import Row
-from adapters.store.schema import awaits_review, events, evidence, frames, inspections, row_order
+from adapters.store.schema import (
+    awaits_review,
+    decisions,
+    events,
+    evidence,
+    frames,
+    inspections,
+    row_order,
+)
 from agent.entries import Entry, Event, EventKind, Kept
 from agent.verdicts import Outcome, Verdict
 from detector.arrays import Pixels
@@ -29,6 +38,8 @@ class Shelf:
 
     def __init__(self, reader: Engine, data_dir: Path, budget_bytes: int) -> None:
         self._reader, self._data_dir, self._budget_bytes = reader, data_dir, budget_bytes
+        self._cleared = 0
+        """Up to this row, all is removed but what awaited review."""
         with reader.connect() as connection:
             self._bytes = connection.scalar(select(func.sum(evidence.c.bytes)).where(_PRESENT)) or 0
             self.never_kept = connection.scalars(_never_kept()).all()
@@ -60,23 +71,31 @@ class Shelf:
 
     def make_room(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         """Remove the oldest that awaits no review. Each removal is logged before it is done."""
-        spare = select(evidence).join(inspections).where(_PRESENT, ~awaits_review)
-        oldest = spare.with_only_columns(evidence.c.inspection_id).order_by(evidence.c.at)
         while self._bytes > _LOW * self._budget_bytes:
-            with self._reader.connect() as connection:
-                ids = list(connection.scalars(oldest.limit(_AT_ONCE)))
-                query = spare.where(evidence.c.inspection_id.in_(ids)).order_by(evidence.c.at)
-                rows = connection.execute(query).all()
-            chosen, left = dict[str, None](), self._bytes
+            rows, chosen, left = self._oldest_spare(), dict[str, int](), self._bytes
             for row in rows:
                 if left > _LOW * self._budget_bytes or row.inspection_id in chosen:
-                    chosen[row.inspection_id], left = None, left - row.bytes
+                    chosen.setdefault(row.inspection_id, row.place)
+                    left -= row.bytes
             why = EventKind.EVIDENCE_REMOVED
             if not (chosen and log([Event(why, one, id=f"{one}-removed") for one in chosen])):
                 return
             for row in (row for row in rows if row.inspection_id in chosen):
                 (self._data_dir / row.path).unlink(missing_ok=True)
-            self._bytes = left
+            self._bytes, self._cleared = left, max(self._cleared, *chosen.values())
+
+    def _oldest_spare(self) -> Sequence[Any]:
+        """The time that this takes must not grow with all that was ever removed."""
+        own, place = evidence.c.inspection_id, row_order(evidence)
+        spare = select(own, evidence.c.path, evidence.c.bytes, place.label("place"))
+        spare = spare.join(inspections).where(_PRESENT, ~awaits_review).order_by(place)
+        reviewed = own.in_(select(decisions.c.inspection_id)), place <= self._cleared
+        with self._reader.connect() as connection:
+            ids = connection.scalars(spare.where(*reviewed).limit(_AT_ONCE)).all()
+            ids = (
+                ids or connection.scalars(spare.where(place > self._cleared).limit(_AT_ONCE)).all()
+            )
+            return connection.execute(spare.where(own.in_(ids))).all()
 
 
 def _never_kept() -> Select[str]:

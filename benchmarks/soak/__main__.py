@@ -1,7 +1,8 @@
 """Run the real agent through faults at random moments, and print the account as JSON.
 
 The first fifth of the parts is the warm-up, and has all the kills. One process runs the rest, so
-that a leak can show. Its first and last tenth are compared, on the parts between the faults.
+that a leak can show. Each tenth of that is described by the parts between its faults. `probe_us`
+is the processor time of a fixed sum, which shows whether the machine itself kept its speed.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -27,7 +29,7 @@ from adapters.store.database import read_log
 from benchmarks.soak import faults
 from benchmarks.soak.cell import SoakCell
 
-WARM_UP, SETTLING_S = 0.2, 1.0
+WARM_UP, SETTLING_S = 0.2, 2.0
 OWN_DISK = 'mount -t tmpfs -o size="$1"m disk "$2"; shift 2; exec "$@"'
 
 
@@ -40,6 +42,13 @@ def plan(options, rng):
     timed = [*zip(places * stretch, others, strict=True)]
     timed += [(at, faults.kill) for at in rng.uniform(0, 0.6 * warm, options.kills)]
     return sorted(timed, key=lambda pair: pair[0])
+
+
+def probe_us():
+    """Time a piece of work that never changes."""
+    began = time.thread_time()
+    sum(n * n for n in range(2000))
+    return 1e6 * (time.thread_time() - began)
 
 
 async def recover(cell):
@@ -64,7 +73,7 @@ async def soak(cell, options):
         while len(cell.sent) < part:
             await asyncio.sleep(0.1)
             if cell.is_calm:
-                samples.append((len(cell.sent), *cell.usage()))
+                samples.append((len(cell.sent), *cell.usage(), probe_us()))
             cell.is_calm = asyncio.get_running_loop().time() > settled_at
         cell.is_calm = False
 
@@ -83,7 +92,7 @@ async def soak(cell, options):
         conveyor.cancel()
         await asyncio.gather(*(sent.passage for sent in cell.sent))
         await cell.agent.end("TERM")
-    return struck, np.reshape(samples, (-1, 4))
+    return struck, np.reshape(samples, (-1, 5))
 
 
 def tenth(cell, samples, first):
@@ -96,7 +105,7 @@ def tenth(cell, samples, first):
     if not (times and len(usage)):
         return None
     figures = *np.median(usage, axis=0), *np.percentile(times, [50, 99])
-    names = "resident_mb", "open_files", "threads", "p50_ms", "p99_ms"
+    names = "resident_mb", "open_files", "threads", "probe_us", "p50_ms", "p99_ms"
     return {"parts": len(times)} | dict(zip(names, np.round(figures, 1).tolist(), strict=True))
 
 
@@ -127,8 +136,7 @@ def account(cell, struck, samples):
         "met_a_full_disk": "disk is full" in said or "No space left" in said,
         "rows_lost": len(cell.rows - {one for (one,) in cell.query("SELECT digest FROM chain")}),
         "audit_problems": problems[:5],
-        "first_tenth": tenth(cell, samples, 0),
-        "last_tenth": tenth(cell, samples, 9),
+        "tenths": [tenth(cell, samples, number) for number in range(10)],
     }
 
 
@@ -139,7 +147,7 @@ def main():
         "parts": 200_000,
         "faults": 220,
         "kills": 22,
-        "rate": 250,
+        "rate": 100,
         "seed": 0,
         "disk-mb": 2000,
     }

@@ -1,5 +1,8 @@
 """The pictures that are kept for a verdict, and their budget."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 import numpy as np
 import pytest
 import tifffile
@@ -7,9 +10,10 @@ import tifffile
 from adapters.store.audit import Audit
 from adapters.store.database import open_log, read_log
 from adapters.store.log import SqlLog
-from agent.entries import Event, EventKind
+from adapters.store.shelf import Shelf
+from agent.entries import Decision, Disposition, Event, EventKind
 from agent.fingerprint import Fingerprint
-from agent.verdicts import Cause
+from agent.verdicts import Cause, Outcome, Reason, Verdict
 from tests.adapters.cell import eventually, query, running_cell
 from tests.adapters.test_moving_welds import TRAVELS, judged, recipe_in
 from tests.conftest import POROUS, SOUND
@@ -68,6 +72,29 @@ async def test_what_awaits_review_stays_and_a_full_budget_stops_the_line(tmp_pat
         await passage
     assert [part for part, _ in kept(cell, tmp_path)] == list("012345678")
     assert query(cell.url, EVENTS.format("evidence_lost")) == [("heedless",)]
+
+
+def test_evidence_goes_in_the_order_it_came_whatever_the_clock_and_once_it_is_reviewed(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    with open_log(data) as engine:
+        log = SqlLog(engine, data, cell="c", mode="shadow", fingerprint=Fingerprint("{}"))
+        shelf, paths = Shelf(engine, data, PICTURES * SOUND.nbytes), {}
+
+        def keep(number, outcome):
+            verdict = Verdict(str(number), (Reason(Cause.TOO_LARGE, "", outcome),), 0)
+            entry = shelf.save(verdict, 1, ("main", 0), SOUND, "voids-bright")
+            log.append([verdict, replace(entry, at=entry.at - timedelta(days=number))])
+            paths[number] = data / entry.path
+            shelf.make_room(lambda entries: not log.append(entries))
+            return verdict
+
+        doubtful = keep(0, Outcome.REVIEW)
+        for number in range(1, 12):
+            keep(number, Outcome.REJECT)
+        assert [number for number, path in paths.items() if path.exists()] == [0, *range(5, 12)]
+        log.append([Decision(doubtful.id, "level 3", Disposition.ACCEPT, "", "{}")])
+        keep(12, Outcome.REJECT)
+        assert [number for number, path in paths.items() if path.exists()] == [*range(5, 13)]
 
 
 async def test_of_a_film_the_frames_that_show_something_are_kept(tmp_path):

@@ -13,7 +13,7 @@ from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
 from agent.health import Status
 from agent.ports import Delivery
-from agent.verdicts import Cause, Mode, Verdict
+from agent.verdicts import Cause, Mode, Reason, Verdict
 from tests.adapters.cell import eventually
 from tests.adapters.plcs import connected
 
@@ -53,7 +53,10 @@ class Wire:
         self.signals = self.signals._replace(**signals)
 
     def accept(self, part, within_s=5):
-        verdict = Verdict(part, (), time.monotonic() + within_s, trigger=1)
+        return self.deliver(part, within_s)
+
+    def deliver(self, part, within_s, *reasons):
+        verdict = Verdict(part, reasons, time.monotonic() + within_s, trigger=1)
         return asyncio.create_task(self.handshake.deliver(verdict))
 
     async def shown(self, part):
@@ -101,6 +104,25 @@ async def test_accept_is_taken_down_at_its_deadline_and_one_behind_it_is_never_s
         assert not first.done()
         assert await first is Delivery.UNCONFIRMED
     assert b"B" not in [block.part_id for block in wire.writes]
+
+
+async def test_accept_that_was_taken_down_holds_up_no_other_and_may_still_be_acknowledged():
+    async with wired() as wire:
+        first, second = wire.accept("A", within_s=0.2), wire.accept("B", within_s=0.9)
+        shown = [await wire.shown(part) for part in "AB"]
+        for block, delivery in zip(shown, (first, second), strict=True):
+            wire.set(result_ack=block.result)
+            assert await delivery is Delivery.ACKNOWLEDGED
+
+
+async def test_results_that_are_late_already_wait_for_one_that_is_not():
+    async with wired() as wire:
+        late = [wire.deliver(part, -1, Reason(Cause.LOG_DOWN, "locked")) for part in "ABC"]
+        await wire.shown("A")
+        timely = wire.accept("D")
+        for part in "ADBC":
+            wire.set(result_ack=(await wire.shown(part)).result)
+        assert await asyncio.gather(*late, timely) == [Delivery.ACKNOWLEDGED] * 4
 
 
 async def test_reconnection_does_not_replay_an_accept():

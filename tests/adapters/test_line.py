@@ -343,3 +343,14 @@ async def test_feed_names_the_recipe_and_a_part_without_one_faults(tmp_path):
             await cell.rig.feed.send(part, SOUND, recipe=recipe)
         await eventually(lambda: len(cell.finished) == 4)
     assert [cell.record_of(part).verdict for part in "ABCD"] == ["accept"] * 2 + ["fault"] * 2
+
+
+async def test_ready_falls_while_results_pile_up_before_the_plc(tmp_path):
+    async with running_cell(tmp_path, deadline_ms=2000) as cell:
+        plc = cell.rig.plc
+        plc.acknowledges = False
+        for part in "ABC":
+            await cell.send_part(part)
+        await eventually(lambda: not plc.ready and plc.inputs.fault_code == Cause.OVERLOAD)
+        plc.acknowledges = True
+        assert await cell.gate_for("D") is Gate.PASS
