@@ -13,7 +13,7 @@ _LEAST_BYTES = 256 * 1024  # bounds the number of tiny frames too
 
 
 @dataclass(frozen=True)
-class Job:
+class WaitingFrame:
     """A frame that has been paired with its part."""
 
     ticket: Ticket
@@ -35,7 +35,7 @@ class FrameQueue:
 
     def __init__(self, limit_bytes: int) -> None:
         self._limit_bytes, self._bytes = limit_bytes, 0
-        self._jobs: deque[Job] = deque()
+        self._jobs: deque[WaitingFrame] = deque()
         self._changed = threading.Condition()
         self._closed = False
 
@@ -49,7 +49,7 @@ class FrameQueue:
         """Whether it is closed and empty."""
         return self._closed and not self._jobs
 
-    def put(self, job: Job) -> None:
+    def put(self, job: WaitingFrame) -> None:
         """Add a job, after a look at `fill`."""
         with self._changed:
             self._jobs.append(job)
@@ -61,7 +61,7 @@ class FrameQueue:
         with self._changed:
             self._changed.wait_for(lambda: self.fill < 1 or self._closed)
 
-    def take(self, timeout_s: float) -> list[Job]:
+    def take(self, timeout_s: float) -> list[WaitingFrame]:
         """Remove the oldest jobs that can share a batch."""
         with self._changed:
             self._changed.wait_for(lambda: self._jobs or self._closed, timeout_s)

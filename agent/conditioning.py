@@ -68,10 +68,14 @@ class Conditioner:
     """Prepares the frames of one source, on that source's thread."""
 
     def __init__(
-        self, polarity: Polarity, calibration: Calibration | None = None, *, live: bool = False
+        self,
+        polarity: Polarity,
+        calibration: Calibration | None = None,
+        *,
+        can_freeze: bool = False,
     ) -> None:
-        """With `live`, a frame that equals the one before shows that the feed is frozen."""
-        self._polarity, self._calibration, self._live = polarity, calibration, live
+        """With `can_freeze`, a frame that equals the one before shows that the feed is frozen."""
+        self._polarity, self._calibration, self._can_freeze = polarity, calibration, can_freeze
         self._maps = calibration.maps if calibration else None
         self.average = calibration.technique.average if calibration else 1
         self._previous: Pixels | None = None
@@ -82,7 +86,11 @@ class Conditioner:
     def description(self) -> dict[str, Any]:
         """What a fingerprint holds of it."""
         calibration = self._calibration and self._calibration.description
-        return {"polarity": self._polarity, "calibration": calibration, "frozen_gate": self._live}
+        return {
+            "polarity": self._polarity,
+            "calibration": calibration,
+            "frozen_gate": self._can_freeze,
+        }
 
     def __call__(self, item: Frame | Gap) -> Radiograph | Gap | Begun:
         """Take the source's next item."""
@@ -102,7 +110,7 @@ class Conditioner:
         return bool(np.ptp(sample)) and np.array_equal(previous, self._previous)
 
     def _correct(self, frame: Frame) -> Frame | Gap:
-        if self._live and self._is_frozen(frame.pixels):
+        if self._can_freeze and self._is_frozen(frame.pixels):
             message = "the feed is frozen: this frame equals the one before; check the panel"
             return Gap(frame.address, Reason(Cause.FRAME_FROZEN, message))
         if not self._maps:

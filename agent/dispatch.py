@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from agent.entries import Event, EventKind
 from agent.journal import Journal
@@ -12,30 +12,67 @@ from agent.verdicts import Cause, Outcome, Reason, Verdict
 _LONGEST_COMMIT_S = 10.0  # for parts with a later deadline, or none
 
 
-async def dispatch(verdict: Verdict, journal: Journal, plc: Plc | None) -> Verdict:
-    """Commit and deliver a verdict, and return it as it stands in the end.
+@dataclass
+class _Weld:
+    sections: set[asyncio.Event] = field(default_factory=set)
+    """One for each section that is on its way, set when it has arrived."""
+    withdrawal: Reason | None = None
 
-    An accept that cannot be committed or sent before its deadline is withdrawn, and is a fault.
+
+class Dispatcher:
+    """An accept that cannot be committed or sent before its deadline is withdrawn, and is a fault.
+
+    So is a weld's, if one of its sections was withdrawn.
     """
 
-    def withdraw(cause: Cause, message: str) -> Verdict:
-        journal.add(Event(EventKind.WITHDRAWN, verdict.id, message))
+    def __init__(self, journal: Journal, plc: Plc | None) -> None:
+        self._journal, self._plc, self._welds = journal, plc, dict[str, _Weld]()
+
+    async def dispatch(self, verdict: Verdict) -> Verdict:
+        """Commit and deliver a verdict, and return it as it stands in the end."""
+        if verdict.section:
+            return await self._of_section(verdict)
+        weld = self._welds.pop(verdict.id, None)
+        if weld and verdict.outcome is Outcome.ACCEPT:
+            for arrived in list(weld.sections):
+                await arrived.wait()
+            if weld.withdrawal:
+                verdict = replace(verdict, reasons=(weld.withdrawal,))
+        return await self._send(verdict)
+
+    async def _of_section(self, verdict: Verdict) -> Verdict:
+        weld = self._welds.setdefault(verdict.inspection, _Weld())
+        weld.sections.add(arrived := asyncio.Event())
+        try:
+            final = await self._send(verdict)
+            if final.outcome is not verdict.outcome:
+                why = final.reasons[0]
+                weld.withdrawal = replace(why, message=f"{verdict.label}: {why.message}")
+            return final
+        finally:
+            weld.sections.remove(arrived)
+            arrived.set()
+
+    async def _send(self, verdict: Verdict) -> Verdict:
+        try:
+            async with asyncio.timeout(min(verdict.deadline - time.monotonic(), _LONGEST_COMMIT_S)):
+                failure = await self._journal.add(verdict)
+        except TimeoutError:
+            failure = "the commit took too long"
+        if failure is not None and verdict.outcome is Outcome.ACCEPT:
+            message = f"the verdict could not be logged in time: {failure}"
+            verdict = self._withdrawn(verdict, Cause.LOG_DOWN, message)
+
+        if self._plc and verdict.trigger is not None:
+            if (delivery := await self._plc.deliver(verdict)) is Delivery.WITHHELD:
+                message = "the verdict could not reach the PLC in time"
+                verdict = self._withdrawn(verdict, Cause.DEADLINE_MISSED, message)
+                delivery = await self._plc.deliver(verdict)
+            confirmed = delivery is Delivery.ACKNOWLEDGED
+            kind = EventKind.ACKNOWLEDGED if confirmed else EventKind.UNCONFIRMED
+            self._journal.add(Event(kind, verdict.id))
+        return verdict
+
+    def _withdrawn(self, verdict: Verdict, cause: Cause, message: str) -> Verdict:
+        self._journal.add(Event(EventKind.WITHDRAWN, verdict.id, message))
         return replace(verdict, reasons=(Reason(cause, message),))
-
-    try:
-        async with asyncio.timeout(min(verdict.deadline - time.monotonic(), _LONGEST_COMMIT_S)):
-            failure = await journal.add(verdict)
-    except TimeoutError:
-        failure = "the commit took too long"
-    if failure is not None and verdict.outcome is Outcome.ACCEPT:
-        verdict = withdraw(Cause.LOG_DOWN, f"the verdict could not be logged in time: {failure}")
-
-    if plc and verdict.trigger is not None:
-        if (delivery := await plc.deliver(verdict)) is Delivery.WITHHELD:
-            verdict = withdraw(Cause.DEADLINE_MISSED, "the verdict could not reach the PLC in time")
-            delivery = await plc.deliver(verdict)
-        confirmed = delivery is Delivery.ACKNOWLEDGED
-        journal.add(
-            Event(EventKind.ACKNOWLEDGED if confirmed else EventKind.UNCONFIRMED, verdict.id)
-        )
-    return verdict

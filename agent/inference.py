@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from agent.batching import FrameQueue, Job
+from agent.batching import FrameQueue, WaitingFrame
 from agent.parts import Ticket
 from agent.verdicts import Cause, FrameResult, Reason
 from detector.errors import InputError, InspectionError
@@ -27,7 +27,7 @@ class Inference:
 
     def run(self, queue: FrameQueue, deliver: Callable[[Results], None]) -> None:
         """Work until the queue is finished."""
-        in_flight: deque[tuple[list[Job], float]] = deque()
+        in_flight: deque[tuple[list[WaitingFrame], float]] = deque()
         failures = 0
         while in_flight or not queue.finished:
             self.moved_at = time.monotonic()
@@ -51,22 +51,22 @@ class Inference:
                     raise InputError(f"{name} failed {failures} times in a row: {error}") from error
 
 
-def _detector(jobs: list[Job]) -> Detector:
+def _detector(jobs: list[WaitingFrame]) -> Detector:
     return jobs[0].ticket.surveyor.detector
 
 
-def _depth(jobs: list[Job]) -> int:
+def _depth(jobs: list[WaitingFrame]) -> int:
     detector, shape = jobs[0].kind
     return detector.depth(shape)
 
 
-def _next_batch(queue: FrameQueue, timeout_s: float) -> list[Job]:
+def _next_batch(queue: FrameQueue, timeout_s: float) -> list[WaitingFrame]:
     # Such parts fault in any case, and work on them would make the next ones late as well.
     return [job for job in queue.take(timeout_s) if job.ticket.part.deadline > time.monotonic()]
 
 
 def _results(
-    jobs: list[Job], outputs: Sequence[Detection | Exception], started_at: float
+    jobs: list[WaitingFrame], outputs: Sequence[Detection | Exception], started_at: float
 ) -> Results:
     inference_ms = 1000 * (time.monotonic() - started_at)
     results = []

@@ -6,14 +6,14 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from agent.batching import FrameQueue, Job
+from agent.batching import FrameQueue, WaitingFrame
 from agent.channels import Arrival, Channel, Raw
 from agent.conditioning import Begun, Radiograph
-from agent.dispatch import dispatch
+from agent.dispatch import Dispatcher
 from agent.entries import Entry, Event, EventKind
 from agent.frames import Departure, Duplicate, Exposure, Gap, Trigger
 from agent.health import Health, Status
@@ -26,7 +26,7 @@ from agent.procedure import Procedure
 from agent.readiness import Readiness
 from agent.threads import on_thread
 from agent.verdicts import Cause, Mode, Reason, Verdict
-from agent.witnesses import Fact, Inspected, Sighting, Witness
+from agent.witnesses import Fact, Inspected, Intake, Witness
 from detector.arrays import Shape
 
 logger = logging.getLogger(__name__)
@@ -76,6 +76,8 @@ class Pipeline:
             on_open=log.expect,
         )
         self._queue, self._journal = FrameQueue(plan.queue_bytes), Journal(log)
+        told = None if self._permits.mode is Mode.SHADOW else plc
+        self._dispatcher = Dispatcher(self._journal, told)
         self._readiness = Readiness(
             [channel.source for channel in channels],
             *(self._queue, self._inference, self._journal, plc, self._permits, witnesses),
@@ -145,7 +147,7 @@ class Pipeline:
     def report(self, gap: Gap) -> None:
         """Record a loss."""
         self._parts.gap(gap, time.monotonic())
-        self._note(Sighting(0, gap, gap, self._parts.paired))
+        self._note(Intake(0, gap, gap, self._parts.paired))
 
     def _health(self) -> Health:
         return self._readiness.health(self._parts.chosen, stopping=self._stopping.is_set())
@@ -163,16 +165,20 @@ class Pipeline:
         await on_thread("witness", partial(witness.work, log))
 
     def _start(self, work: Awaitable[None]) -> asyncio.Task[None]:
-        """Run a task whose failure stops the line in order, so that open parts get a verdict."""
-
         async def guarded() -> None:
-            try:
+            with self._stopping_on_error():
                 await work
-            except Exception as error:  # noqa: BLE001 - `run` raises it
-                self._errors.append(error)
-                self.stop()
 
         return self._tasks.create_task(guarded())
+
+    @contextlib.contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
+        """Let a failure stop the line in order, so that open parts get a verdict."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - `run` raises it
+            self._errors.append(error)
+            self.stop()
 
     async def _warm_up(self) -> bool:
         """Say whether the engine became ready before a stop."""
@@ -228,15 +234,16 @@ class Pipeline:
                 self._parts.frame(item, now)
             case Radiograph():
                 if ticket := self._parts.frame(item, now):
-                    self._queue.put(Job(ticket, item))
+                    self._queue.put(WaitingFrame(ticket, item))
         paired = None if isinstance(item, Duplicate | Departure) else self._parts.paired
-        self._note(Sighting(source, raw, item, paired))
+        self._note(Intake(source, raw, item, paired))
 
     async def _infer(self) -> None:
         def take(results: Results) -> None:
             for ticket, result in results:
-                self._note(Inspected(ticket.part.verdict_id, result))
-                self._parts.inspected(ticket, result, time.monotonic())
+                with self._stopping_on_error():
+                    self._note(Inspected(ticket.part.verdict_id, result))
+                    self._parts.inspected(ticket, result, time.monotonic())
 
         loop = asyncio.get_running_loop()
 
@@ -259,8 +266,7 @@ class Pipeline:
         task.add_done_callback(self._dispatches.discard)
 
     async def _dispatch(self, verdict: Verdict) -> None:
-        plc = None if self._permits.mode is Mode.SHADOW else self._plc
-        self._note(verdict := await dispatch(verdict, self._journal, plc))
+        self._note(verdict := await self._dispatcher.dispatch(verdict))
         self._on_verdict(verdict)
 
     async def _watch(self) -> None:

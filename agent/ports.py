@@ -8,7 +8,7 @@ from typing import Protocol
 from agent.entries import Entry, Opening
 from agent.frames import Departure, Duplicate, Exposure, Frame, Gap, Trigger
 from agent.health import Status
-from agent.verdicts import Verdict
+from agent.verdicts import Cause, Verdict
 
 
 class Source(Protocol):
@@ -87,8 +87,8 @@ class Plc(Protocol):
     def connected(self) -> bool: ...
 
     @property
-    def is_behind(self) -> bool:
-        """Whether verdicts come faster than the PLC takes them."""
+    def obstacle(self) -> Cause | None:
+        """Why, though connected, the PLC itself is not told ready."""
 
     async def serve(self, line: Line) -> None:
         """Exchange signals, reconnecting as needed, until cancelled."""

@@ -42,17 +42,17 @@ class Readiness:
             **({"plc": self.plc.connected} if self.plc else {}),
             "database": not self.journal.is_down,
         }
-        is_crowded = self.queue.fill >= _BUSY_FILL and any(one.live for one in self.sources)
         obstacles = {
             Cause.STOPPED: stopping,
             Cause.ENGINE_STALLED: not up["engine"],
             Cause.LOG_DOWN: not up["database"],
             Cause.SOURCE_DOWN: not up["source"],
-            Cause.OVERLOAD: is_crowded or bool(self.plc and self.plc.is_behind),
+            Cause.OVERLOAD: self.queue.fill >= _BUSY_FILL and any(s.live for s in self.sources),
         }
         if cause := next(filter(obstacles.get, obstacles), None):
             return Health(cause, None, up)
         wanted = (one for number, one in self.fingerprints.items() if recipe in (number, None))
         if refusal := next(filter(None, map(self.permits.refusal, wanted)), None):
             return Health(refusal.cause, refusal.message, up)
-        return Health(next(filter(None, (one.obstacle for one in self.witnesses)), None), None, up)
+        others = (one.obstacle for one in (*self.witnesses, self.plc) if one)
+        return Health(next(filter(None, others), None), None, up)

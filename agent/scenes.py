@@ -75,8 +75,8 @@ class Scene:
     zone_names: Sequence[str] = ()
     edges_px: DoubleArray | None = None
     """Each one's distance from each edge."""
-    rivals: Sequence[str] = ()
-    """For a filmed weld: another class that each was often taken for, or else its own."""
+    rivals: Sequence[set[str]] = ()
+    """For a filmed weld: the other classes that each may well be."""
     along_deg: float = 0
     weld_px: float = math.inf
     """The length of weld that is known to be there."""

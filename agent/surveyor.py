@@ -7,7 +7,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from agent.conditioning import Radiograph
-from agent.fitness.area import Area
+from agent.fitness.area import ZonedFrame
 from agent.fitness.blank import blankness
 from agent.fitness.polarity import wrong_polarity
 from agent.rules.judge import Judge
@@ -136,7 +136,7 @@ class Surveyor:
 
     def _gap_in(self, frame: Radiograph) -> Reason | None:
         """Look for missing data, which is the likelier cause where a part is not recognised."""
-        faults = Area(frame, self._setting.view, self._setting.layout, Pose()).faults(
+        faults = ZonedFrame(frame, self._setting.view, self._setting.layout, Pose()).faults(
             Indications().xyxy
         )
         return next((fault for fault in faults if fault.cause is Cause.NO_DATA), None)
@@ -170,7 +170,7 @@ class Surveyor:
             return blank
         found = scene.indications
         flaws = found.xyxy[found.scores >= [self._judged.get(n, 2) for n in found.names.tolist()]]
-        area = Area(frame, view, layout, scene.pose)
+        area = ZonedFrame(frame, view, layout, scene.pose)
         fault = next(area.faults(flaws, elsewhere=self._elsewhere), None)
         return fault or wrong_polarity(
             frame.pixels,

@@ -114,6 +114,11 @@ def worst_first(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
     return tuple(sorted(reasons, key=lambda reason: -list(Outcome).index(reason.outcome)))
 
 
+def inspection_of(verdict_id: str) -> str:
+    """Give the id of a part's own verdict, from that or from a section's."""
+    return verdict_id.partition("-")[0]
+
+
 def outcome_of(reasons: Sequence[Reason]) -> Outcome:
     """Give the verdict that reasons in that order come to."""
     return reasons[0].outcome if reasons else Outcome.ACCEPT
@@ -205,7 +210,7 @@ class Verdict:
     @property
     def inspection(self) -> str:
         """The id of the part's own verdict, which its sections share."""
-        return self.id.partition("-")[0]
+        return inspection_of(self.id)
 
     @property
     def is_simulated(self) -> bool:

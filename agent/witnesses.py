@@ -1,18 +1,14 @@
 """Those who are told all that the line sees and decides, and can never hold it up."""
 
-import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from agent.channels import Arrival, Raw
 from agent.entries import Entry
 from agent.frames import Trigger
 from agent.health import Health
 from agent.verdicts import Cause, FrameResult, Verdict
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -25,7 +21,7 @@ class Pairing:
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Intake:
     """What a source gave, and what was made of it."""
 
     source: int
@@ -42,7 +38,7 @@ class Inspected:
     result: FrameResult
 
 
-Fact = Sighting | Trigger | Inspected | Verdict | Health
+Fact = Intake | Trigger | Inspected | Verdict | Health
 
 
 class Witness(Protocol):
@@ -64,38 +60,3 @@ class Witness(Protocol):
 
     def close(self) -> None:
         """Let `work` finish what it has, and return."""
-
-
-class Backlog(Generic[T]):
-    """A queue between a witness's two threads, which knows the bytes that it holds."""
-
-    def __init__(self) -> None:
-        self.bytes, self.closed = 0, False
-        self._items: deque[tuple[T, int]] = deque()
-        self._changed = threading.Condition()
-
-    def put(self, item: T, cost_bytes: int) -> None:
-        """Add an item, after a look at `bytes`."""
-        with self._changed:
-            self._items.append((item, cost_bytes))
-            self.bytes += cost_bytes
-            self._changed.notify()
-
-    def take(self, timeout_s: float) -> T | None:
-        """Remove the oldest, if one comes in time."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._items or self.closed, timeout_s)
-            item, cost_bytes = self._items.popleft() if self._items else (None, 0)
-            self.bytes -= cost_bytes
-            return item
-
-    @property
-    def finished(self) -> bool:
-        """Whether it is closed and empty."""
-        return self.closed and not self._items
-
-    def close(self) -> None:
-        """Say that no more will come."""
-        with self._changed:
-            self.closed = True
-            self._changed.notify()

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-from adapters.cli.channels import open_source
+from adapters.cli.assembly.channels import open_source
 from adapters.sources.genicam.unpacking import FORMATS, unpack
 from adapters.sources.settings import ZeroMqSettings
 from agent.conditioning import Conditioner
@@ -58,7 +58,7 @@ def main():
     dark, gain = rng.normal(900, 50, SHAPE), rng.normal(UNIT_GAIN, 300, SHAPE)
     calibration = Calibration(Technique(), Maps(np.uint16(dark), np.uint16(gain), BadPixels(bad)))
     plain, correcting = (
-        Conditioner(Polarity.VOIDS_BRIGHT, c, live=True) for c in (None, calibration)
+        Conditioner(Polarity.VOIDS_BRIGHT, c, can_freeze=True) for c in (None, calibration)
     )
     print(f"received over ZeroMQ: {received_per_second(plain):.0f} a second")
     print(f"received and corrected: {received_per_second(correcting):.0f} a second")

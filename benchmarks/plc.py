@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.cli.links import open_link
-from adapters.cli.settings import load_settings
+from adapters.cli.assembly.links import open_link
+from adapters.cli.assembly.settings import load_settings
 from adapters.plc.handshake import Handshake
 from adapters.plc.signals import ToPlc
 from adapters.sim.rig import free_port

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.cli.criteria import load_criteria
+from adapters.cli.assembly.criteria import load_criteria
 from agent.conditioning import Radiograph
-from agent.fitness.area import Area
+from agent.fitness.area import ZonedFrame
 from agent.fitness.blank import blankness
 from agent.rules.view import View
 from agent.scenes import Pose, Scene
@@ -70,7 +70,9 @@ def main():
 def gates(view, layout, pixels):
     """Run the gates that need only the picture."""
     frame = Radiograph(None, pixels, 0)
-    return blankness(frame), next(Area(frame, view, layout, Pose()).faults(np.empty((0, 4))), None)
+    return blankness(frame), next(
+        ZonedFrame(frame, view, layout, Pose()).faults(np.empty((0, 4))), None
+    )
 
 
 if __name__ == "__main__":

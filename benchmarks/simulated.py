@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from adapters.cli.criteria import load_criteria
-from adapters.cli.procedures import Procedures
+from adapters.cli.assembly.criteria import load_criteria
+from adapters.cli.assembly.procedures import Procedures
 from agent.conditioning import Conditioner, Radiograph
 from agent.frames import Address
 from agent.takes import Stills

@@ -20,7 +20,7 @@ import aiohttp
 import numpy as np
 from aiortc import RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 
-from adapters.sim.conveyor import Part
+from adapters.sim.conveyor import SimulatedPart
 from adapters.sim.rig import free_port, simulated_rig
 from benchmarks.line import PROGRAM
 from detector.synthesis.simulator import WeldSimulator
@@ -102,7 +102,9 @@ async def measure(case, folder, pictures, options):
         times, began_at, frames.value = [], time.monotonic(), 0
         for number in range(round(options.seconds * options.rate)):
             await asyncio.sleep(began_at + number / options.rate - time.monotonic())
-            passage = await rig.inspect(Part(f"P{number}", [pictures[number % len(pictures)]]))
+            passage = await rig.inspect(
+                SimulatedPart(f"P{number}", [pictures[number % len(pictures)]])
+            )
             times.append(passage.latency_ms)
         return times, frames.value
 

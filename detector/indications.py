@@ -45,7 +45,7 @@ class Indications:
 
     @classmethod
     def join(cls, several: Sequence[Self]) -> Self:
-        """Put the indications of several views into one list."""
+        """Put the indications of several windows into one list."""
         if not several:
             return cls()
         any_traced = any(one.traced is not None for one in several)

@@ -8,13 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
+import numpy as np
+import onnx
 import pytest
 import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters.cli.cell import load_cell
-from adapters.cli.criteria import load_criteria
+from adapters.cli.assembly.cell import load_cell
+from adapters.cli.assembly.criteria import load_criteria
 from adapters.recording.reader import Recording
 from adapters.reports.truth import read_truth
 from agent.rules.examples import run_example
@@ -167,6 +169,18 @@ def test_damaged_model_file_is_refused_or_is_the_same_model(folder, data):
     (path := folder / "damaged.flawgate").write_bytes(content)
     with suppress(InputError):
         assert Model.load(str(path)).body_onnx == WELD.body_onnx
+
+
+@pytest.mark.parametrize("suffix", [".flawgate", ".onnx"])
+def test_model_that_names_another_file_is_refused(tmp_path, suffix):
+    tensor = onnx.numpy_helper.from_array(np.zeros(4, np.float32))
+    onnx.external_data_helper.set_external_data(tensor, "other.bin")
+    body = onnx.load_from_string(WELD.body_onnx)
+    body.graph.node.append(onnx.helper.make_node("Constant", [], ["extra"], value=tensor))
+    (tmp_path / "a.onnx").write_bytes(content := body.SerializeToString())
+    repacked(tmp_path / "a.flawgate", body=content)
+    with pytest.raises(InputError, match="in another file"):
+        Model.load(f"a{suffix}", tmp_path)
 
 
 class Trap:

@@ -2,29 +2,33 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 import typer
 
+from adapters.cli.assembly.settings import CellSettings
 from adapters.cli.main import app
-from adapters.cli.settings import CellSettings
 from agent.rules.recipe import Recipe
 from detector.models.card import Card
+from tests.adapters.cell import query
 from tests.cli.conftest import PROGRAM
+from tests.conftest import SOUND, band, write_labelled
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+SHOWN = r"(?m)^(?:    )?(flawgate .*)$"
 TOP = typer.main.get_command(app)
 
 
 def commands_in(text):
     """Find those on lines of their own, and those in code spans that have an option."""
-    return re.findall(r"(?m)^(?:    )?(flawgate .*)$", text) + re.findall(
-        r"`(flawgate [^`]* --[^`]*)`", text
-    )
+    return re.findall(SHOWN, text) + re.findall(r"`(flawgate [^`]* --[^`]*)`", text)
 
 
 def every(command, words=()):
@@ -42,14 +46,92 @@ def check_options(line):
     assert {word for word in words if word.startswith("--")} <= known | {"--help"}, line
 
 
-def test_first_hour_and_backup_run_as_they_are_written(tmp_path):
-    lines = commands_in(PAGES[ROOT / "docs/first-hour.md"])
-    lines += [one for one in commands_in(PAGES[ROOT / "docs/operations.md"]) if "records" in one]
-    assert len(lines) == 10
+def run_as_written(lines, folder, *names, statuses=(0,)):
+    """Each of `names` is a placeholder, and what to put in its place."""
+    assert lines
     for line in lines:
+        for old, new in names:
+            line = re.sub(old, new, line)
         command = [PROGRAM, *shlex.split(line, comments=True)[1:]]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert result.returncode == ("exits with 1" in line), (line, result.stderr)
+        keys = {"cwd": folder, "input": "a password of some length\n", "text": True}
+        result = subprocess.run(command, capture_output=True, **keys)
+        wanted = (1,) if "exits with 1" in line else statuses
+        assert result.returncode in wanted, (line, result.stderr)
+        assert "Traceback" not in result.stderr
+
+
+def shown_in(page):
+    """Give the commands that a page sets on lines of their own."""
+    return re.findall(SHOWN, PAGES[ROOT / f"docs/{page}.md"])
+
+
+def test_first_hour_backup_accounts_and_query_run_as_they_are_written(tmp_path):
+    run_as_written(
+        [*shown_in("first-hour"), *shown_in("operations"), *shown_in("station")], tmp_path
+    )
+    [sql] = re.findall(r"(?s)```sql\n(.*?)```", PAGES[ROOT / "docs/sql.md"])
+    rows = query(
+        f"sqlite:///{tmp_path}/new-cell/data/flawgate.db",
+        sql.replace("A17", "simulated-flawed-1.png"),
+    )
+    assert [row.verdict for row in rows] == ["reject"]
+
+
+def test_calibration_runs_as_it_is_written(tmp_path):
+    run_as_written(["flawgate init ."], tmp_path)
+    *captures, calibrate = shown_in("fitness")
+    for line, dose in zip(captures, (0, 40_000), strict=True):
+        shutil.rmtree(images := tmp_path / "images")
+        images.mkdir()
+        for seed in range(16):
+            noise = np.random.default_rng(seed).normal(0, 25, SOUND.shape)
+            cv2.imwrite(images / f"{seed}.png", np.uint16(1000 + dose + noise))
+        run_as_written([line], tmp_path)
+    run_as_written([calibrate], tmp_path)
+
+
+@pytest.fixture
+def plant(tmp_path):
+    """The files that the pages speak of, for 30 good parts and 30 bad ones."""
+    for name in ("images", "good-parts", "recordings"):
+        (tmp_path / name).mkdir()
+    for name in ("labelled", "radiographs", "new"):
+        (tmp_path / name).symlink_to("images")
+    rows = ["part,disposition"]
+    for seed in range(30):
+        write_labelled(tmp_path / f"images/good-{seed}.png", band(seed=seed))
+        write_labelled(
+            tmp_path / f"images/bad-{seed}.png", band(400, seed=seed), (143, 113, 157, 127)
+        )
+        rows += [f"good-{seed}.png,accept", f"bad-{seed}.png,reject"]
+    for seed in range(4):
+        cv2.imwrite(tmp_path / f"good-parts/{seed}.png", band(seed=seed))
+    (tmp_path / "dispositions.csv").write_text("\n".join(rows))
+    sizes = np.linspace(0.2, 3, 200)
+    hits = sizes > np.random.default_rng(0).logistic(1, 0.2, 200)
+    np.savetxt(
+        tmp_path / "flaws.csv", np.c_[sizes, hits], "%g", ",", header="size,hit", comments=""
+    )
+    run_as_written(["flawgate init ."], tmp_path)
+    shutil.copy(tmp_path / "recipe.toml", tmp_path / "stricter.toml")
+    return tmp_path
+
+
+def test_recipes_and_validation_run_as_they_are_written(plant):
+    run_as_written(shown_in("recipes"), plant, statuses=(0, 1))
+    run_as_written(["flawgate run cell.toml --record recordings/shadow.mcap"], plant)
+    for line in shown_in("validation"):
+        if "--out report.html" in line:
+            (plant / "report.html").unlink(missing_ok=True)
+        run_as_written([line], plant, ("MASTER-1", "bad-0.png"))
+
+
+def test_training_runs_as_it_is_written(plant):
+    for line in shown_in("training"):
+        if " train " in line:
+            (plant / "my.flawgate").unlink(missing_ok=True)
+            line = f"{line} --epochs 1"
+        run_as_written([line], plant, statuses=(1,) if " inspect " in line else (0,))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -28,7 +28,7 @@ from adapters.cli.commands import (
     simulate,
     train,
 )
-from adapters.cli.logs import start_logging
+from adapters.cli.terminal.logs import start_logging
 from detector.errors import InputError
 
 ERROR_STATUS = 2

@@ -12,7 +12,7 @@ from detector.errors import InputError
 # `flawgate run` for a simulated cell, in which a signal makes the engine hang or go on.
 _PROGRAM = """
 import functools, signal, threading
-from adapters.cli import cell
+from adapters.cli.assembly import cell
 from adapters.cli.main import main
 from detector.runtime.detector import Detector
 

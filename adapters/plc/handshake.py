@@ -43,15 +43,15 @@ class Handshake:
         self._written: ToPlc | None = None
         self._read_at = self._beat_at = self._plc_beat_at = 0.0
         self._trigger = self._fault_code = 0
-        self._outage: str | None = None
+        self._is_down = False
 
     @property
     def connected(self) -> bool:
         return self._written is not None
 
     @property
-    def is_behind(self) -> bool:
-        return self._results.is_behind(time.monotonic())
+    def obstacle(self) -> Cause | None:
+        return self._own_obstacle(time.monotonic()) if self.connected else None
 
     async def deliver(self, verdict: Verdict) -> Delivery:
         done = self._results.add(verdict)
@@ -82,17 +82,17 @@ class Handshake:
                 self._wake.clear()
                 await self._read(line)
                 await self._write(line)
-                if self._outage is not None:
-                    self._outage = None
+                if self._is_down:
+                    self._is_down = False
                     logger.info("the PLC is back")
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(self._poll_s):
                         await self._wake.wait()
         except LinkError as error:
-            if self._outage is None:
+            if not self._is_down:
                 logger.error("no link to the PLC, still trying: %s", error)
             self._block = (self._written or self._block)._replace(valid=0)
-            self._outage, self._written = str(error), None
+            self._is_down, self._written = True, None
             self._results.link_lost()
             await self._link.close()
 
@@ -170,15 +170,18 @@ class Handshake:
             await self._link.write(self._block)
             self._written = self._block
 
+    def _own_obstacle(self, now: float) -> Cause | None:
+        if now - self._plc_beat_at > _PLC_SILENT_S:
+            return Cause.PLC_SILENT
+        if self._seen.recipe != self._block.recipe:
+            return Cause.WRONG_RECIPE
+        return Cause.OVERLOAD if self._results.is_behind(now) else None
+
     def _refresh_state(self, line: Line) -> None:
         now, status, heartbeat = time.monotonic(), line.status(), self._block.heartbeat
         if status.alive and now - self._beat_at >= _BEAT_S:
             heartbeat, self._beat_at = following(heartbeat), now
-        obstacle = status.obstacle
-        if not obstacle and now - self._plc_beat_at > _PLC_SILENT_S:
-            obstacle = Cause.PLC_SILENT
-        if not obstacle and self._seen.recipe != self._block.recipe:
-            obstacle = Cause.WRONG_RECIPE
+        obstacle = status.obstacle or self._own_obstacle(now)
         self._block = self._block._replace(
             heartbeat=heartbeat,
             ready=bool(self._seen.enable) and not obstacle,

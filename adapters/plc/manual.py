@@ -126,9 +126,13 @@ class Manual:
             for name, word in zip(
                 names, [*range(len(names) - 2), ID_WORDS[0], WORDS - 1], strict=True
             ):
-                words = (word, ID_WORDS[-1]) if name == "part_id" else (word,)
-                places = (one ^ (self.plc.word_order == "swapped") for one in words)
-                address = " to ".join(self.plc.address(block, one) for one in places)  # type: ignore[arg-type]
+                swapped = self.plc.word_order == "swapped"
+                words = ID_WORDS if name == "part_id" else [word]
+                places = [self.plc.address(block, one ^ swapped) for one in words]  # type: ignore[arg-type]
+                if swapped and places[1:]:  # the id's words are then no run
+                    address = f"{', '.join(places[:3])} ... {', '.join(places[-3:])}"
+                else:
+                    address = " to ".join(dict.fromkeys((places[0], places[-1])))
                 yield {
                     "writer": writer,
                     "signal": name,

@@ -46,12 +46,12 @@ class ResultQueue:
     def add(self, verdict: Verdict) -> asyncio.Future[Delivery]:
         """Queue a verdict. The future is resolved within a bounded time."""
         code, now = VerdictCode[verdict.outcome.name], time.monotonic()
-        left_s = max(verdict.deadline - now, 0)
+        left_s = min(max(verdict.deadline - now, 0), _LONGEST_WAIT_S)
         done = asyncio.get_running_loop().create_future()
         result = _Result(verdict, code, done, now + max(left_s / 2, _LEAST_PATIENCE_S))
         self._results[result] = None
         grace_s = 0 if code is VerdictCode.ACCEPT else ACK_TIMEOUT_S
-        self._give_up_in(min(left_s + grace_s, _LONGEST_WAIT_S), result)
+        self._give_up_in(left_s + grace_s, result)
         return done
 
     def is_behind(self, now: float) -> bool:

@@ -1,5 +1,6 @@
 """Each change of a handshake signal, with its time."""
 
+import contextlib
 from collections.abc import Callable
 from datetime import datetime
 
@@ -24,7 +25,9 @@ class Trace:
             writer = "plc  " if isinstance(block, FromPlc) else "agent"
             for name, old, new in zip(block._fields, before, block, strict=True):
                 if new != old:
-                    self._write(f"{now} {writer} {name} {_told(name, old)} -> {_told(name, new)}\n")
+                    change = f"{name} {_told(name, old)} -> {_told(name, new)}"
+                    with contextlib.suppress(OSError):  # a full disk costs the trace, not the line
+                        self._write(f"{now} {writer} {change}\n")
 
 
 def _told(name: str, value: object) -> str:

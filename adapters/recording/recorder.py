@@ -1,16 +1,18 @@
 """Recording the line, to one file or to a rotating set."""
 
 import contextlib
+import errno
 import logging
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from pydantic import Field
 
+from adapters.backlog import Backlog
 from adapters.recording.messages import Loss
 from adapters.recording.setup import Setup
 from adapters.recording.writer import Bundle, RecordingFile
@@ -18,15 +20,15 @@ from agent.entries import Entry, Event, EventKind
 from agent.frames import Frame, Gap, Trigger
 from agent.validation.comparison import Noted
 from agent.verdicts import Verdict
-from agent.witnesses import Backlog, Fact, Pairing, Sighting
-from detector.errors import InputError
+from agent.witnesses import Fact, Intake, Pairing
+from detector.files import check_writable
 from detector.schema import Schema
 
 logger = logging.getLogger(__name__)
 
 _SYNC_S, _RETRY_S = 1.0, 10.0
 _MESSAGE_BYTES = 4096
-_OWN_FILES = "flawgate-????????T????????????Z.mcap"
+_NAME, _OWN_FILES = "flawgate-%Y%m%dT%H%M%S%fZ.mcap", "flawgate-????????T????????????Z.mcap"
 
 _Note = tuple[int, Pairing | None, Frame | Gap] | Trigger | tuple[Verdict, int]
 
@@ -49,12 +51,17 @@ class Recorder:
 
     def __init__(self, setup: Setup, settings: RecordingSettings, single: Path | None) -> None:
         """With `single`, that one file takes all, and none is ever removed."""
-        if single and single.exists():
-            raise InputError(f"{single}: exists already; choose another name")
+        if single:
+            check_writable(single)
         self._bundle, self._settings, self._single = Bundle(setup), settings, single
         self._most_bytes, self._backlog = settings.memory_mb * 2**20, Backlog[tuple[int, _Note]]()
         self._counts, self._left_out, self._told = Counter[str](), 0, 0
-        self._file: RecordingFile | None = self._open()
+        self._file: RecordingFile | None = None
+        try:
+            self._file = self._open()
+        except OSError as error:
+            if single or error.errno != errno.ENOSPC:  # or else `work` tries again, and says so
+                raise
         self._failed_at, self._is_time = 0.0, threading.Event()
 
     @property
@@ -63,7 +70,7 @@ class Recorder:
 
     def note(self, fact: Fact) -> None:
         match fact:
-            case Sighting(source, Frame() | Gap() as raw, _, pairing):
+            case Intake(source, Frame() | Gap() as raw, _, pairing):
                 if pairing:
                     self._counts[pairing.inspection] += 1
                 self._put(
@@ -135,12 +142,16 @@ class Recorder:
             return RecordingFile(self._single, self._bundle)
         folder, room = self._settings.folder, 1e9 * self._settings.budget_gb
         room -= 1e6 * self._settings.file_mb
-        for path in sorted(folder.glob(_OWN_FILES), reverse=True):
+        for path in (paths := sorted(folder.glob(_OWN_FILES), reverse=True)):
             if (room := room - path.stat().st_size) < 0:
                 path.unlink()
                 logger.info("removed %s, to stay within recording.budget_gb", path)
-        name = f"flawgate-{datetime.now(UTC):%Y%m%dT%H%M%S%f}Z.mcap"
-        return RecordingFile(folder / name, self._bundle)
+        at = datetime.now(UTC)
+        if paths:  # the names give the order, even after the clock was set back
+            with contextlib.suppress(ValueError):
+                latest = datetime.strptime(paths[0].name, _NAME).replace(tzinfo=UTC)
+                at = max(at, latest + timedelta.resolution)
+        return RecordingFile(folder / at.strftime(_NAME), self._bundle)
 
     def _end_file(self) -> None:
         file, self._file = self._file, None

@@ -40,7 +40,15 @@ class RecordingFile:
     def __init__(self, path: Path, bundle: Bundle) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("xb")
-        self._writer = writer = Writer(self._file, use_chunking=False, enable_crcs=False)
+        self._writer = Writer(self._file, use_chunking=False, enable_crcs=False)
+        try:
+            self._begin(self._writer, bundle)
+        except OSError:
+            path.unlink()
+            self.abandon()
+            raise
+
+    def _begin(self, writer: Writer, bundle: Bundle) -> None:
         writer.start(library=f"flawgate {version('flawgate')}")
         for name, data in bundle.files.items():
             writer.add_attachment(time.time_ns(), 0, name, "application/octet-stream", data)
@@ -51,6 +59,7 @@ class RecordingFile:
             schema = writer.register_schema(f"flawgate{topic}", "jsonschema", text)
             self._channels[topic] = writer.register_channel(topic, "json", schema)
         self._head_bytes = self._file.tell()
+        self.flush(sync=False)
 
     @property
     def bytes(self) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 
+from agent.verdicts import inspection_of
 from detector.arrays import Pixels
 from detector.choices import Polarity
 
@@ -37,7 +38,7 @@ def write_diconde(path: Path, dossier: Row, number: int, pixels: Pixels) -> None
             SpecificCharacterSet="ISO_IR 192",
             SOPClassUID=uid.DigitalXRayImageStorageForProcessing,
             SOPInstanceUID=_uid(kept["id"]),
-            StudyInstanceUID=_uid(dossier["id"].partition("-")[0]),
+            StudyInstanceUID=_uid(inspection_of(dossier["id"])),
             SeriesInstanceUID=_uid(f"{dossier['id']} series"),
             # DICONDE's component name and id are these two tags.
             PatientName=_text(dossier["part_id"], 64).translate(dict.fromkeys(b"^=", "_")),

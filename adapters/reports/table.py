@@ -39,10 +39,10 @@ class Table:
         }
         if twice := [name for name, some in places.items() if len(some) > 1]:
             raise InputError(f'{path}: has two columns "{twice[0]}"')
-        self.columns, self.rows = set(places), list[Row]()
+        self.columns, self.rows = set(places), list[TableLine]()
         for line, cells in rows:
             own = {name: "".join(cells[n : n + 1]) for name, [n] in places.items()}
-            self.rows.append(row := Row(self, line, own))
+            self.rows.append(row := TableLine(self, line, own))
             if any(cells[len(header) :]):
                 raise row.error("has more cells than the header; quote any that holds a separator")
         if not self.rows:
@@ -60,7 +60,7 @@ class Table:
         raise InputError(f"{self._path}: no line names the columns {wanted}; it begins {first!r}")
 
 
-class Row:
+class TableLine:
     """One line's cells."""
 
     def __init__(self, table: Table, line: int, cells: Mapping[str, str]) -> None:

@@ -23,7 +23,7 @@ _FLAWED = 0.35
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class SimulatedPart:
     """A part, and what the panel sees of it."""
 
     id: str
@@ -34,13 +34,13 @@ class Part:
     """The truth, where it is known."""
 
 
-def simulated_parts(simulator: Simulator, seed: int, polarity: Polarity) -> Iterator[Part]:
+def simulated_parts(simulator: Simulator, seed: int, polarity: Polarity) -> Iterator[SimulatedPart]:
     """Make parts without end, about a third of them flawed."""
     rng = np.random.default_rng(seed)
     for part_id in _fresh_ids():
         flawed = bool(rng.random() < _FLAWED)
         pixels = simulator.part(rng, SHAPE, flawed=flawed).pixels
-        yield Part(
+        yield SimulatedPart(
             part_id,
             [~pixels if polarity is Polarity.VOIDS_DARK else pixels],
             origin=SIMULATED,
@@ -48,18 +48,18 @@ def simulated_parts(simulator: Simulator, seed: int, polarity: Polarity) -> Iter
         )
 
 
-def parts_from_files(paths: Sequence[Path], polarity: Polarity) -> Iterator[Part]:
+def parts_from_files(paths: Sequence[Path], polarity: Polarity) -> Iterator[SimulatedPart]:
     """Make each file a part, whose id ends with as much of the file's name as a PLC can hold."""
     for path, prefix in zip(paths, _fresh_ids(), strict=False):
         origin = str(path).encode(errors="backslashreplace").decode()
         name = Path(origin)
         part_id = f"{prefix}-{name.stem}".encode()[:ID_BYTES].decode(errors="ignore")
         try:
-            yield Part(
+            yield SimulatedPart(
                 part_id, [_shown(page, polarity) for page in read_pages(path)], origin=origin
             )
         except InspectionError as error:
-            yield Part(part_id, [], f"{name.name}: {error}", origin)
+            yield SimulatedPart(part_id, [], f"{name.name}: {error}", origin)
 
 
 def _shown(page: Page, polarity: Polarity) -> Pixels:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from adapters.plc.link import Link
 from adapters.plc.settings import AnyPlc, ModbusSettings
-from adapters.sim.conveyor import Part
+from adapters.sim.conveyor import SimulatedPart
 from adapters.sim.feed import Feed
 from adapters.sim.memories.modbus import ModbusMemory
 from adapters.sim.plc import Passage, SimulatedPlc
@@ -22,7 +22,7 @@ class Rig:
     plc: SimulatedPlc
     feed: Feed
 
-    async def inspect(self, part: Part) -> Passage:
+    async def inspect(self, part: SimulatedPart) -> Passage:
         """Take a part of one view from the ready signal to the gate."""
         await self.plc.until(lambda: self.plc.ready)
         passage = await self.plc.start_part(part.id)

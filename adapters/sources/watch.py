@@ -14,6 +14,7 @@ from pathlib import Path
 
 from adapters.sources.files import frames_in
 from agent.frames import Address, Frame, Gap
+from agent.ports import LogError
 from agent.verdicts import Cause, Reason
 from detector.errors import InputError
 from detector.images.folders import find_images
@@ -46,7 +47,8 @@ class WatchedFolder:
     ) -> None:
         """`judged` says which of some stamps have their verdict on record."""
         self._folder, self._settle_s, self._prefix = folder, settle_s, prefix
-        self._done = judged(self._look())
+        self._look()  # a folder that cannot be read is refused at once
+        self._judged, self._done = judged, set[str]()
         self._waiting: dict[str, _Waiting] = {}
         self._sequence, self._is_local = 0, _is_local(folder)
         self.connected = True
@@ -67,7 +69,8 @@ class WatchedFolder:
     def _refresh(self, now: float) -> Iterator[Gap]:
         try:
             present = self._look()
-        except (InputError, OSError) as error:
+            self._done |= self._judged(present.keys() - self._done - self._waiting.keys())
+        except (InputError, LogError, OSError) as error:
             if self.connected:
                 logger.error("the watched folder cannot be read, still trying: %s", error)
             self._waiting, self.connected = {}, False
@@ -83,6 +86,7 @@ class WatchedFolder:
             for stamp, path in present.items()
             if stamp not in self._done
         }
+        self._done &= present.keys()
 
     def _look(self) -> dict[str, Path]:
         stamps = ((self._stamp(path), path) for path in find_images(self._folder))

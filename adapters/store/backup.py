@@ -1,6 +1,5 @@
 """Copying a data folder, which may be in use."""
 
-import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,9 +7,13 @@ from pathlib import Path
 
 from adapters.store.database import copy_log, default_path
 from detector.errors import InputError
+from detector.files import written_whole
 
 _UNCHANGING = "evidence/**/*.tif", "reports/*"
 _CHANGING = "accounts.json", "unwritten-*.json"
+_REMOVED = (
+    "SELECT path FROM evidence JOIN events USING (inspection_id) WHERE kind = 'evidence_removed'"
+)
 
 
 def copy_data(source: Path, target: Path) -> int:
@@ -23,11 +26,11 @@ def copy_data(source: Path, target: Path) -> int:
         raise InputError(f"{target}: holds records that {source} lacks; choose a new folder")
     target.mkdir(parents=True, exist_ok=True)
     # Meanwhile the line removes old pictures and adds new ones, so look before and after.
-    count = _copy_files(source, target, _UNCHANGING)
+    count = _copy_files(source, target, removed := _removed(log))
     for path in (path for pattern in _CHANGING for path in source.glob(pattern)):
         _copy_file(path, target / path.name)
     copy_log(log, default_path(target))
-    return count + _copy_files(source, target, _UNCHANGING)
+    return count + _copy_files(source, target, removed)
 
 
 def _continues(log: Path, copy: Path) -> bool:
@@ -41,10 +44,21 @@ def _continues(log: Path, copy: Path) -> bool:
         raise InputError(f"{copy} cannot be compared with {log}: {error}") from error
 
 
-def _copy_files(source: Path, target: Path, patterns: tuple[str, ...]) -> int:
+def _removed(log: Path) -> set[str]:
+    """A backup also holds pictures that have since made room, and those must not come back."""
+    try:
+        with closing(sqlite3.connect(log)) as connection:
+            return {name for (name,) in connection.execute(_REMOVED)}
+    except sqlite3.Error as error:
+        raise InputError(f"{log}: cannot be read: {error}") from error
+
+
+def _copy_files(source: Path, target: Path, removed: set[str]) -> int:
     count = 0
-    for path in (path for pattern in patterns for path in source.glob(pattern)):
-        copy = target / path.relative_to(source)
+    for path in (path for pattern in _UNCHANGING for path in source.glob(pattern)):
+        if (name := path.relative_to(source)).as_posix() in removed:
+            continue
+        copy = target / name
         try:
             if not (copy.exists() and copy.stat().st_size == path.stat().st_size):
                 _copy_file(path, copy)
@@ -56,7 +70,5 @@ def _copy_files(source: Path, target: Path, patterns: tuple[str, ...]) -> int:
 
 
 def _copy_file(path: Path, copy: Path) -> None:
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(path, copy)
-    with copy.open("r+b") as file:
-        os.fsync(file.fileno())
+    with written_whole(copy) as partial:
+        shutil.copy(path, partial)

@@ -57,7 +57,7 @@ def links_for(connection: Connection, rows: Rows) -> list[Row]:
     """Make the next links, for those of the entries that have none."""
     entries, links = entries_in(rows), []
     sealed = set(connection.scalars(_SEALED, {"ids": [entry_id for _, entry_id in entries]}))
-    number, digest = connection.execute(_HEAD).first() or (0, "")
+    number, digest = head(connection)
     for (kind, entry_id), entry in entries.items():
         if entry_id not in sealed:
             number, digest = number + 1, digest_of(digest, entry)

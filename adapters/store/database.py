@@ -4,12 +4,13 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 import alembic.command
 import alembic.config
 import alembic.util
+import filelock
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select
@@ -21,6 +22,7 @@ from adapters.store.chain import links_for, rows_by_id
 from adapters.store.rows import Rows
 from adapters.store.schema import ENTRIES, metadata
 from detector.errors import InputError
+from detector.files import written_whole
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +46,15 @@ _INSERTS = {
 def default_path(data_dir: Path) -> Path:
     """Name the SQLite file in a data folder."""
     return data_dir / "flawgate.db"
+
+
+def sole_use_of(data_dir: Path) -> AbstractContextManager[object]:
+    """Take a lock that ends with the process, however that ends."""
+    try:
+        return filelock.FileLock(data_dir / "agent.lock").acquire(blocking=False)
+    except filelock.Timeout as error:
+        problem = "another Flawgate is running on this data folder; stop it, or choose another"
+        raise InputError(f"{data_dir}: {problem}") from error
 
 
 @contextmanager
@@ -70,7 +81,7 @@ def read_log(data_dir: Path) -> Iterator[Engine]:
         if not is_current(engine):
             if not inspect(engine).has_table("inspections"):
                 raise InputError(f"{path}: is empty, or is no log of Flawgate's")
-            with open_log(data_dir):
+            with sole_use_of(data_dir), open_log(data_dir):  # never under an older agent
                 pass
         yield engine
     finally:
@@ -118,15 +129,16 @@ def is_current(engine: Engine) -> bool:
 
 def copy_log(path: Path, copy: Path) -> None:
     """Write one moment of a log as a single file, whole or not at all. The line may run on."""
-    (partial := copy.with_name(f".{copy.name}.partial")).unlink(missing_ok=True)
     try:
-        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(partial)) as target:
+        with (
+            written_whole(copy) as partial,
+            closing(sqlite3.connect(path)) as source,
+            closing(sqlite3.connect(partial)) as target,
+        ):
             source.backup(target)
             target.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
-        partial.unlink(missing_ok=True)
         raise InputError(f"{path}: cannot be copied to {copy}: {error}") from error
-    partial.replace(copy)
 
 
 def migrate(engine: Engine) -> None:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from pydantic import Field
 from sqlalchemy.exc import SQLAlchemyError
 
+from adapters.backlog import Backlog
 from adapters.store.shelf import Shelf
 from agent.conditioning import Radiograph
 from agent.entries import Entry, Event, EventKind
 from agent.frames import Frame, Gap
 from agent.scenes import Footing
 from agent.verdicts import Cause, Outcome, Verdict
-from agent.witnesses import Backlog, Fact, Inspected, Sighting
+from agent.witnesses import Fact, Inspected, Intake
 from detector.arrays import Pixels
 from detector.choices import Polarity
 from detector.schema import Schema
@@ -68,7 +69,7 @@ class Keeper:
 
     def note(self, fact: Fact) -> None:
         match fact:
-            case Sighting(pairing=pairing) if pairing and (found := self._picture_in(fact)):
+            case Intake(pairing=pairing) if pairing and (found := self._picture_in(fact)):
                 page, picture = found
                 held, fits = self._held[pairing.inspection], self._held_bytes < self._most_bytes
                 if (place := (pairing.view, page)) not in held:
@@ -100,9 +101,9 @@ class Keeper:
     def close(self) -> None:
         self._backlog.close()
 
-    def _picture_in(self, sighting: Sighting) -> tuple[int, _Picture] | None:
+    def _picture_in(self, intake: Intake) -> tuple[int, _Picture] | None:
         """Take the picture as it was judged, or else the frame that was refused."""
-        raw, arrival = sighting.raw, sighting.arrival
+        raw, arrival = intake.raw, intake.arrival
         if isinstance(arrival, Radiograph):
             shown = Polarity.VOIDS_DARK if arrival.inverted else Polarity.VOIDS_BRIGHT
             return arrival.address.index, _Picture(arrival.pixels, shown, arrival.inverted)
@@ -161,7 +162,7 @@ class Keeper:
         try:
             self._shelf.make_room(log)
         except (OSError, SQLAlchemyError) as error:
-            logger.debug("no room was made: %s", error)
+            logger.warning("no room was made: %s", error)
         if self._shelf.is_crowded and not self._is_full:
             logger.error("no room can be made in evidence.budget_gb; review parts, or raise it")
         self._is_full = self._shelf.is_crowded

@@ -1,7 +1,7 @@
 """The verdict log: it only ever appends."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,17 +13,15 @@ from adapters.store.chain import links_for
 from adapters.store.database import describe, insert_new
 from adapters.store.open_parts import OpenParts
 from adapters.store.rows import Rows, rows_of
-from adapters.store.schema import Utc, frames, inspections, metadata, reasons
-from adapters.store.shelf import write_durably
+from adapters.store.schema import Utc, inspections, metadata
 from agent.entries import Entry, Opening
 from agent.fingerprint import Fingerprint
 from agent.ports import LogError
-from agent.verdicts import Cause, Mode
+from agent.verdicts import Mode
 from detector.errors import InputError
+from detector.files import written_whole
 
 logger = logging.getLogger(__name__)
-
-_ASKED_AT_ONCE = 500
 
 
 class SqlLog:
@@ -58,25 +56,12 @@ class SqlLog:
 
     def set_aside(self, entries: Sequence[Entry]) -> None:
         path = self._data_dir / f"unwritten-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.json"
-        partial = path.with_suffix(".partial")
         try:
-            write_durably(partial, pydantic_core.to_json(rows_of(entries, *self._setup)))
-            partial.replace(path)
+            with written_whole(path) as partial:
+                partial.write_bytes(pydantic_core.to_json(rows_of(entries, *self._setup)))
         except OSError as error:
             raise InputError(f"{len(entries)} records are lost: {error}") from error
         logger.warning("%d records wait in %s, for the next start", len(entries), path)
-
-    def judged(self, stamps: Collection[str]) -> set[str]:
-        """Say which watched files have a verdict from this cell, and need no second one."""
-        stopped = reasons.c.cause.in_([c.name.lower() for c in (Cause.STOPPED, Cause.CHECK_DUE)])
-        cut_off = select(1).where(reasons.c.inspection_id == inspections.c.id, stopped).exists()
-        own = select(frames.c.stamp).join(inspections).where(inspections.c.cell == self._setup[0])
-        asked, found = list(stamps), set[str]()
-        with self._engine.connect() as connection:
-            for start in range(0, len(asked), _ASKED_AT_ONCE):
-                among = frames.c.stamp.in_(asked[start : start + _ASKED_AT_ONCE])
-                found.update(connection.scalars(own.where(among, ~cut_off)))
-        return found
 
     def _insert(self, rows: Rows) -> None:
         try:

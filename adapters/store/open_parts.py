@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from adapters.store.shelf import write_durably
 from agent.entries import Opening
 from agent.verdicts import Cause, Reason, Verdict
+from detector.files import written_whole
 
 _SLOT = struct.Struct("<32sH222p")  # the inspection's id, the trigger, and the part's id
 _SLOTS = 4096
@@ -63,6 +63,7 @@ def open_parts_in(data_dir: Path) -> Iterator[OpenParts]:
     """Map the file. Only the one agent of a data folder may."""
     path, size = data_dir / "open-parts", _SLOTS * _SLOT.size
     if not path.exists() or path.stat().st_size != size:
-        write_durably(path, bytes(size))
+        with written_whole(path) as partial:
+            partial.write_bytes(bytes(size))
     with path.open("r+b") as file, closing(mmap.mmap(file.fileno(), size)) as memory:
         yield OpenParts(memory)

@@ -15,7 +15,10 @@ from adapters.store.schema import approvals, inspections, verdicts
 from agent.entries import EventKind
 from agent.verdicts import Outcome
 
+REVIEW_COLUMNS = "disposition", "author"
+
 _JSON = "outline", "zones", "indications", "region", "marks"
+_ROW, _NO_END = schema.row_order(inspections), 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,9 @@ class Search:
     """A weld's id finds its sections too."""
     since: datetime | None = None
     until: datetime | None = None
-    verdict: Outcome | None = None
+    after_row: int | None = None
+    before_row: int | None = None
+    """These two bound it by the log's own order, which no stepped clock upsets."""
 
     def query(self) -> Select[Any]:
         """Select from the view `verdicts`, in no order."""
@@ -42,13 +47,21 @@ class Search:
             query = query.where(own.decided_at >= self.since)
         if self.until:
             query = query.where(own.decided_at < self.until)
-        return query.where(own.verdict == self.verdict) if self.verdict else query
+        if self.after_row or self.before_row:
+            bounds = (self.after_row or 0) + 1, (self.before_row or _NO_END) - 1
+            query = query.where(own.id.in_(select(inspections.c.id).where(_ROW.between(*bounds))))
+        return query
 
     def rows(self, connection: Connection) -> Iterator[Row]:
         """Give the verdicts, oldest first."""
-        return map(
-            dict, connection.execute(self.query().order_by(verdicts.c.decided_at)).mappings()
-        )
+        return _in_order(connection, self.query())
+
+    def reviewed_rows(self, connection: Connection) -> Iterator[Row]:
+        """Give them with the latest decision that a person has made on each."""
+        own, order = schema.decisions.c, schema.row_order(schema.decisions).desc()
+        latest = select().where(own.inspection_id == verdicts.c.id).order_by(order).limit(1)
+        words = (latest.add_columns(own[name]).label(name) for name in REVIEW_COLUMNS)
+        return _in_order(connection, self.query().add_columns(*words))
 
 
 def dossier(connection: Connection, verdict: Row) -> Row:
@@ -71,13 +84,20 @@ def kept_pictures(found: Row) -> list[Row]:
     return [] if removed else found["evidence"]
 
 
-def last_good_check(connection: Connection, before: datetime | None) -> Row | None:
-    """Find the latest rejection of a part that an approval names as known-bad."""
-    rejections = checks().where(
-        inspections.c.part_id.in_(select(approvals.c.known_bad)),
-        inspections.c.decision == Outcome.REJECT,
-        *([inspections.c.decided_at < before] if before else []),
+def last_good_check(connection: Connection, failure: Row | None) -> Row | None:
+    """Find the latest rejection of an approval's known-bad part, or the last before a failure.
+
+    A check vouches only for its own set-up, so that one is of the set-up that failed.
+    """
+    masters = select(approvals.c.known_bad).where(
+        approvals.c.fingerprint == inspections.c.fingerprint
     )
+    own = inspections.c
+    rejections = checks().where(own.part_id.in_(masters), own.decision == Outcome.REJECT)
+    if failure:
+        rejections = rejections.where(
+            own.fingerprint == failure["fingerprint"], failure["row"] > _ROW
+        )
     return _first(connection, rejections)
 
 
@@ -85,6 +105,10 @@ def last_failed_check(connection: Connection) -> Row | None:
     """Find the latest time that such a part was not rejected."""
     masters = inspections.c.part_id.in_(select(approvals.c.known_bad))
     return _first(connection, checks().where(masters, CHECK_FAILED))
+
+
+def _in_order(connection: Connection, query: Select[Any]) -> Iterator[Row]:
+    return map(dict, connection.execute(query.order_by(verdicts.c.decided_at)).mappings())
 
 
 def _first(connection: Connection, query: Select[Any]) -> Row | None:

@@ -1,6 +1,6 @@
-"""A cell's approvals and known-bad checks, as its log holds them."""
+"""What the line asks of its own log: approvals, known-bad checks, and files already judged."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Engine, Row, Select, exists, select
@@ -13,6 +13,7 @@ from agent.permits import Approved
 from agent.ports import LogError
 from agent.verdicts import SIMULATED, Cause, Outcome
 
+_ASKED_AT_ONCE = 500
 _ORDER = row_order(inspections)
 CHECK_FAILED = exists().where(
     reasons.c.inspection_id == inspections.c.id, reasons.c.cause == Cause.CHECK_FAILED.name.lower()
@@ -58,6 +59,17 @@ class SqlRegister:
         own = checks().filter_by(cell=self._cell, fingerprint=check.fingerprint)
         later = own.where(CHECK_FAILED, check.row < _ORDER)
         return next(iter(self._ask(later.limit(1))), None)
+
+    def judged(self, stamps: Collection[str]) -> set[str]:
+        """Say which watched files have a verdict from this cell, and need no second one."""
+        stopped = reasons.c.cause.in_([c.name.lower() for c in (Cause.STOPPED, Cause.CHECK_DUE)])
+        cut_off = exists().where(reasons.c.inspection_id == inspections.c.id, stopped)
+        own = select(frames.c.stamp).join(inspections).where(inspections.c.cell == self._cell)
+        asked, found = list(stamps), set[str]()
+        for start in range(0, len(asked), _ASKED_AT_ONCE):
+            among = frames.c.stamp.in_(asked[start : start + _ASKED_AT_ONCE])
+            found.update(row.stamp for row in self._ask(own.where(among, ~cut_off)))
+        return found
 
     def _ask(self, query: Select[Any]) -> Sequence[Row[Any]]:
         try:

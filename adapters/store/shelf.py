@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,11 +24,28 @@ from agent.verdicts import Outcome, Verdict
 from detector.arrays import Pixels
 from detector.choices import Polarity
 from detector.errors import InputError
+from detector.files import written_whole
 
 _LOW, _HIGH = 0.85, 0.9  # shares of the budget; the rest is for parts that are on their way
 _AT_ONCE, _MOST_IN_MEMORY = 200, 10_000
 _PRESENT = ~exists().where(
     events.c.inspection_id == evidence.c.inspection_id, events.c.kind == EventKind.EVIDENCE_REMOVED
+)
+_PLACE = row_order(evidence)
+_SPARE = (
+    select(evidence.c.inspection_id, evidence.c.path, evidence.c.bytes, _PLACE.label("place"))
+    .select_from(evidence.join(inspections))
+    .where(_PRESENT, ~awaits_review)
+    .order_by(_PLACE)
+)
+_LAST_REVIEW = select(func.max(row_order(decisions))).select_from(decisions)
+_LAST_REMOVED = select(evidence.c.path).where(
+    evidence.c.inspection_id.in_(
+        select(events.c.inspection_id)
+        .filter_by(kind=EventKind.EVIDENCE_REMOVED)
+        .order_by(row_order(events).desc())
+        .limit(_AT_ONCE)
+    )
 )
 
 
@@ -38,10 +54,15 @@ class Shelf:
 
     def __init__(self, reader: Engine, data_dir: Path, budget_bytes: int) -> None:
         self._reader, self._data_dir, self._budget_bytes = reader, data_dir, budget_bytes
-        self._cleared = 0
-        """Up to this row, all is removed but what awaited review."""
+        self._leaving: Sequence[Any] = ()
+        """Rows whose removal is on its way to the log."""
         with reader.connect() as connection:
             self._bytes = connection.scalar(select(func.sum(evidence.c.bytes)).where(_PRESENT)) or 0
+            self._first = connection.scalar(_SPARE.with_only_columns(_PLACE).limit(1)) or 0
+            """No row before this one is spare, so the search need not grow with the log."""
+            self._reviews = connection.scalar(_LAST_REVIEW) or 0
+            for path in connection.scalars(_LAST_REMOVED):  # a kill may have come in between
+                (data_dir / path).unlink(missing_ok=True)
             self.never_kept = connection.scalars(_never_kept()).all()
             """Inspections whose pictures were still in memory when a run was killed."""
 
@@ -58,12 +79,8 @@ class Shelf:
         if self._bytes + len(data := content.getbuffer()) > self._budget_bytes:
             raise OSError("evidence.budget_gb is used up")
         name = f"evidence/{verdict.decided_at:%Y-%m-%d/%H}/{verdict.id}-{number}.tif"
-        (path := self._data_dir / name).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            write_durably(path, data)
-        except OSError:
-            path.unlink(missing_ok=True)
-            raise
+        with written_whole(self._data_dir / name) as partial:
+            partial.write_bytes(data)
         self._bytes += len(data)
         pixel_mm = next((one.pixel_mm for one in verdict.scenes if one.view == place[0]), None)
         digest = hashlib.sha256(data).hexdigest()
@@ -71,31 +88,38 @@ class Shelf:
 
     def make_room(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         """Remove the oldest that awaits no review. Each removal is logged before it is done."""
-        while self._bytes > _LOW * self._budget_bytes:
-            rows, chosen, left = self._oldest_spare(), dict[str, int](), self._bytes
+        while self._has_cleared() and self._bytes > _LOW * self._budget_bytes:
+            rows, chosen, left = self._oldest_spare(), dict[str, None](), self._bytes
             for row in rows:
                 if left > _LOW * self._budget_bytes or row.inspection_id in chosen:
-                    chosen.setdefault(row.inspection_id, row.place)
-                    left -= row.bytes
-            why = EventKind.EVIDENCE_REMOVED
-            if not (chosen and log([Event(why, one, id=f"{one}-removed") for one in chosen])):
+                    chosen[row.inspection_id], left = None, left - row.bytes
+            if not chosen:
                 return
-            for row in (row for row in rows if row.inspection_id in chosen):
-                (self._data_dir / row.path).unlink(missing_ok=True)
-            self._bytes, self._cleared = left, max(self._cleared, *chosen.values())
+            self._leaving = [row for row in rows if row.inspection_id in chosen]
+            log([Event(EventKind.EVIDENCE_REMOVED, one, id=f"{one}-removed") for one in chosen])
+
+    def _has_cleared(self) -> bool:
+        """Delete the files that are leaving, unless the log has yet to take their removal."""
+        ids = {row.inspection_id for row in self._leaving}
+        with self._reader.connect() as connection:
+            if connection.scalar(_SPARE.where(evidence.c.inspection_id.in_(ids)).limit(1)):
+                return False
+        for row in self._leaving:
+            (self._data_dir / row.path).unlink(missing_ok=True)
+        self._bytes, self._leaving = self._bytes - sum(row.bytes for row in self._leaving), ()
+        return True
 
     def _oldest_spare(self) -> Sequence[Any]:
-        """The time that this takes must not grow with all that was ever removed."""
-        own, place = evidence.c.inspection_id, row_order(evidence)
-        spare = select(own, evidence.c.path, evidence.c.bytes, place.label("place"))
-        spare = spare.join(inspections).where(_PRESENT, ~awaits_review).order_by(place)
-        reviewed = own.in_(select(decisions.c.inspection_id)), place <= self._cleared
+        own = evidence.c.inspection_id
+        reviewed = select(decisions.c.inspection_id).where(row_order(decisions) > self._reviews)
         with self._reader.connect() as connection:
-            ids = connection.scalars(spare.where(*reviewed).limit(_AT_ONCE)).all()
-            ids = (
-                ids or connection.scalars(spare.where(place > self._cleared).limit(_AT_ONCE)).all()
-            )
-            return connection.execute(spare.where(own.in_(ids))).all()
+            freed = connection.scalars(select(_PLACE).where(own.in_(reviewed))).all()
+            self._first = min([self._first, *freed])
+            self._reviews = connection.scalar(_LAST_REVIEW) or 0
+            ids = connection.scalars(_SPARE.where(self._first <= _PLACE).limit(_AT_ONCE)).all()
+            rows = connection.execute(_SPARE.where(own.in_(ids))).all()
+        self._first = rows[0].place if rows else self._first
+        return rows
 
 
 def _never_kept() -> Select[str]:
@@ -126,11 +150,3 @@ def read_evidence(data_dir: Path, row: Row) -> bytes:
 def pixels_of(content: bytes) -> Pixels:
     """Decode what `read_evidence` gave."""
     return tifffile.imread(io.BytesIO(content))
-
-
-def write_durably(path: Path, data: bytes | memoryview) -> None:
-    """Write a file, and wait for the disk."""
-    with path.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())

@@ -1,7 +1,5 @@
 """Who may use the station: `accounts.json` in the data folder."""
 
-import os
-import tempfile
 import unicodedata
 from pathlib import Path
 from typing import Self
@@ -12,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from adapters.web.roles import Role
 from detector.errors import InputError
+from detector.files import written_whole
 from detector.schema import Schema, explain
 
 _SHORTEST_PASSWORD, _LONGEST_NAME = 8, 64
@@ -75,10 +74,6 @@ class Accounts:
         self._write(accounts)
 
     def _write(self, accounts: dict[str, Account]) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        # Only its owner can read a temporary file.
-        with tempfile.NamedTemporaryFile(dir=self._path.parent, delete=False) as file:
-            file.write(_FILE.dump_json(accounts, indent=2))
-            file.flush()
-            os.fsync(file.fileno())
-        Path(file.name).replace(self._path)
+        with written_whole(self._path) as partial:
+            partial.touch(0o600)
+            partial.write_bytes(_FILE.dump_json(accounts, indent=2))

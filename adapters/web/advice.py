@@ -16,7 +16,7 @@ _FOR_FAULTS = {
     Cause.OVERLOAD: "Slow the line down, and send any diverted part through again.",
     Cause.INFERENCE_FAILED: f"{_AGAIN} {_ENGINEER}",
     Cause.ENGINE_STALLED: "Restart Flawgate.",
-    Cause.LOG_DOWN: "Check that the PC's disk is not full, and call an engineer.",
+    Cause.LOG_DOWN: "Leave Flawgate running. See if the disk is full, and call an engineer.",
     Cause.STOPPED: "Start Flawgate, and send any diverted part through again.",
     Cause.EVIDENCE_FULL: "Work through the review queue.",
     Cause.UNPAIRED: f"{_AGAIN} If it comes back, have the triggers and part ids checked.",

@@ -15,7 +15,7 @@ from agent.conditioning import Radiograph
 from agent.entries import Decision, Entry
 from agent.health import Health
 from agent.verdicts import FrameResult, Verdict
-from agent.witnesses import Fact, Inspected, Pairing, Sighting
+from agent.witnesses import Fact, Inspected, Intake, Pairing
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Publisher:
 
     def note(self, fact: Fact) -> None:
         match fact:
-            case Sighting(arrival=Radiograph() as frame, pairing=Pairing() as pairing):
+            case Intake(arrival=Radiograph() as frame, pairing=Pairing() as pairing):
                 self._hold(frame, pairing)
             case Inspected(inspection, result):
                 if preview := self._waiting.pop((inspection, result.view, result.index), None):

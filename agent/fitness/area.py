@@ -24,7 +24,7 @@ _NOISY = 2  # counts; where pixels differ by so much, ten by ten are never equal
 _TILE_PX, _TILES = 16, 10
 
 
-class Area:
+class ZonedFrame:
     """One frame, and where the view's zones lie in it."""
 
     def __init__(self, radiograph: Radiograph, view: View, layout: Layout, pose: Pose) -> None:

@@ -105,7 +105,7 @@ class Check:
         """List the indications that it covers, doubtful ones included."""
         counted = self._covers[findings.codes]
         if findings.rivals is not None:
-            counted |= self._covers[findings.rivals]
+            counted |= (findings.rivals & self._covers).any(axis=1)
         counted &= findings.scores >= self.review_score
         if (zones := findings.scene.zones) is not None:
             counted &= zones[:, self._zones].any(axis=1)

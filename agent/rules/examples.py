@@ -10,7 +10,7 @@ from agent.rules.judge import Judge
 from agent.rules.quantities import Scale
 from agent.rules.recipe import Example, Sample
 from agent.scenes import Scene
-from agent.verdicts import Outcome, Reason, worst_first
+from agent.verdicts import Outcome, Reason, outcome_of, worst_first
 from detector.errors import InputError
 from detector.indications import Indications
 from detector.outlines import Outline
@@ -19,7 +19,7 @@ _CIRCLE = np.exp(2j * np.pi * np.arange(256) / 256)
 
 
 @dataclass(frozen=True)
-class Trial:
+class JudgedExample:
     """What became of an example."""
 
     example: Example
@@ -28,7 +28,7 @@ class Trial:
     @property
     def outcome(self) -> Outcome:
         """The verdict that it got."""
-        return self.reasons[0].outcome if self.reasons else Outcome.ACCEPT
+        return outcome_of(self.reasons)
 
     @property
     def passed(self) -> bool:
@@ -37,7 +37,7 @@ class Trial:
         return self.outcome == self.example.verdict and self.example.rule in rules
 
 
-def run_examples(judge: Judge) -> Iterator[Trial]:
+def run_examples(judge: Judge) -> Iterator[JudgedExample]:
     """Judge each one."""
     for number, example in enumerate(judge.recipe.examples, start=1):
         try:
@@ -46,7 +46,7 @@ def run_examples(judge: Judge) -> Iterator[Trial]:
             raise InputError(f'example {number} "{example.name}": {error}') from error
 
 
-def run_example(judge: Judge, example: Example) -> Trial:
+def run_example(judge: Judge, example: Example) -> JudgedExample:
     """Put the indications through the same zones and rules as a real part's."""
     first = next(iter(judge.settings))
     if unknown := {one.view or first for one in example.indications} - judge.settings.keys():
@@ -66,7 +66,7 @@ def run_example(judge: Judge, example: Example) -> Trial:
             [s.name for s, _ in rows], [s.score for s, _ in rows], [outline for _, outline in rows]
         )
         scenes.append(setting.layout.place(Scene(name, found)))
-    return Trial(example, worst_first(Judge(judge.recipe, settings)(scenes)))
+    return JudgedExample(example, worst_first(Judge(judge.recipe, settings)(scenes)))
 
 
 def _outlines(sample: Sample, scale: Scale) -> Iterator[Outline]:

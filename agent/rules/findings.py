@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from agent.scenes import Polygon, Pose, Scene
-from detector.arrays import DoubleArray, IntArray
+from detector.arrays import BoolArray, DoubleArray, IntArray
 from detector.outlines import Outline
 
 
@@ -20,7 +20,10 @@ class Findings:
         self.scene, self.first_number = scene, first_number
         code_of = {name: code for code, name in enumerate(classes)}
         self.codes = np.array([code_of[n] for n in scene.indications.names.tolist()], np.intp)
-        self.rivals = np.array([code_of[name] for name in scene.rivals]) if scene.rivals else None
+        self.rivals: BoolArray | None = None
+        """For each indication and class, whether it may well be of that one instead."""
+        if any(scene.rivals):
+            self.rivals = np.array([[name in some for name in classes] for some in scene.rivals])
         self.scores = scene.indications.scores
         self.outlines: list[Outline] = scene.indications.outlines.tolist()
 

@@ -1,1 +1,1 @@
-"""Evidence that a set-up works: run against run, and verdicts against the truth. Pure."""
+"""Evidence that a set-up works: run against run, and verdicts against the truth."""

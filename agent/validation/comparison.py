@@ -7,7 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from agent.verdicts import Cause, Outcome, Reason, Section, Verdict, label_of, outcome_of
+from agent.verdicts import (
+    Cause,
+    Outcome,
+    Reason,
+    Section,
+    Verdict,
+    inspection_of,
+    label_of,
+    outcome_of,
+)
 from detector.indications import Indications
 from detector.outlines import Outline
 
@@ -58,7 +67,7 @@ class Noted:
     @property
     def inspection(self) -> str:
         """The id of the part's own verdict."""
-        return self.id.partition("-")[0]
+        return inspection_of(self.id)
 
     @property
     def label(self) -> str | None:

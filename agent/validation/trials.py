@@ -14,6 +14,8 @@ from detector.evaluation.matching import Comparison
 from detector.indications import Indications
 from detector.labels import Flaw
 
+_LEAST_SHARE = 1 / 3
+
 
 @dataclass(frozen=True)
 class Truth:
@@ -76,7 +78,10 @@ class Trial:
         targets: tuple[Target, ...] = ()
         if truth.size:
             per_px = {"px": 1, "mm": pixel_mm}.get(truth.unit)
-            targets = (Target(truth.size, truth.unit, px > 0, (per_px and px * per_px) or None),)
+            length = (per_px and px * per_px) or None
+            # The table says nothing of the place, but a far smaller call is of something else.
+            is_hit = px > 0 and (length or truth.size) >= _LEAST_SHARE * truth.size
+            targets = (Target(truth.size, truth.unit, is_hit, length),)
         elif flaws and len(scenes) == 1:
             targets = targets_in(calls[0], flaws, scenes[0].pixel_mm)
         critical = max(_critical_score(one.scenes, judge) for one in verdicts)

@@ -175,7 +175,7 @@ class Film:
             Indications.of_outlines([t.name for t in tracks], [t.score for t in tracks], outlines),
             page=None,
             zones=np.array([track.zones for track in tracks]) if placed else None,
-            rivals=[track.rival for track in tracks],
+            rivals=[track.rivals for track in tracks],
             zone_names=self._plan.layout.zone_names,
             edges_px=np.array([track.edges_px for track in tracks]) if placed else None,
             weld_px=max(1, self._high - self._low),

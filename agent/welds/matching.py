@@ -20,7 +20,7 @@ _LEAST_OVERLAP = 0.3
 _LEAST_MATCH, _LEAD = 0.2, 1.25  # the best step's correlation, and its ratio to any other peak's
 
 
-class Step(NamedTuple):
+class Shift(NamedTuple):
     """A match between two frames."""
 
     px: complex
@@ -86,7 +86,7 @@ class Strip:
             _Relief(relief(*_FINE), length),
         )
 
-    def step_from(self, earlier: "Strip", expected_px: complex) -> Step | None:
+    def shift_from(self, earlier: "Strip", expected_px: complex) -> Shift | None:
         """Search the whole length. The panel's own mottle draws this step towards zero."""
         if self.shape != earlier.shape:
             return None
@@ -99,7 +99,7 @@ class Strip:
         rival = scores[abs(np.arange(len(scores)) - at) > 2 * _PEAK].max(initial=0)
         if matches[row, at] < _LEAST_MATCH or scores[at] < _LEAD * rival:
             return None
-        return Step(origin + complex(at, row) * self._step_px, float(matches[row, at]))
+        return Shift(origin + complex(at, row) * self._step_px, float(matches[row, at]))
 
     def refined(self, earlier: "Strip", rough_px: complex) -> complex:
         """Find a step to a fraction of a pixel, from finer detail."""

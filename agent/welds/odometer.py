@@ -88,7 +88,7 @@ class Odometer:
 
     def _step(self, strip: Strip, previous: Strip, expected: complex) -> complex | None:
         """Frames that share nothing can match by chance, but seldom as well as those before did."""
-        if not (step := strip.step_from(previous, expected)):
+        if not (step := strip.shift_from(previous, expected)):
             return None
         share = step.match / median(self._matches) if self._matches else 1
         surprising = self._matches and abs(step.px - expected) > _SURPRISE * strip.length_px

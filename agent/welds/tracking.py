@@ -1,6 +1,5 @@
 """One flaw from its sightings in many frames."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -35,20 +34,27 @@ class Track:
         self.zones: BoolArray | None = None
         self.edges_px: DoubleArray | None = None
         self.reported = False
-        self._votes = Counter[str]()
+        self._votes, self._best = dict[str, float](), dict[str, float]()
         self._sightings: list[_Sighting] = []
         self._around = np.empty((0, 2))
 
     @property
     def name(self) -> str:
         """The class that its sightings gave the most score to."""
-        return self._votes.most_common(1)[0][0]
+        return max(self._votes, key=self._votes.__getitem__)
 
     @property
-    def rival(self) -> str:
-        """The next class, if it got a fair share of them. A rule on it then gives review."""
-        (name, most), *others = self._votes.most_common(2)
-        return others[0][0] if others and others[0][1] >= _FAIR_SHARE * most else name
+    def rivals(self) -> set[str]:
+        """The other classes that it may well be. A rule on one of them gives review.
+
+        Each got a fair share of the scores, or once a score as high as any that its name got.
+        """
+        most, best = self._votes[name := self.name], self._best[name]
+        return {
+            other
+            for other, votes in self._votes.items()
+            if other != name and (votes >= _FAIR_SHARE * most or self._best[other] >= best)
+        }
 
     @property
     def points(self) -> DoubleArray:
@@ -70,8 +76,9 @@ class Track:
 
     def add(self, sighting: _Sighting, scene: Scene, number: int, at_px: float) -> None:
         """Take indication `number` of a frame's scene."""
-        score = float(scene.indications.scores[number])
-        self._votes[str(scene.indications.names[number])] += score  # type: ignore[assignment]
+        name, score = str(scene.indications.names[number]), float(scene.indications.scores[number])
+        self._votes[name] = self._votes.get(name, 0) + score
+        self._best[name] = max(self._best.get(name, 0), score)
         self._first_px = self._first_px if self.count else at_px
         self.score, self.seen_at_px, self.count = max(self.score, score), at_px, self.count + 1
         self.box = _box(sighting.points)
@@ -82,9 +89,17 @@ class Track:
         local = [(points - origin).astype(np.float32) for points in (self._around, sighting.points)]
         self._around = Outline.around(local).points_xy + origin
         if scene.zones is not None and scene.edges_px is not None:
-            zones, edges = scene.zones[number], scene.edges_px[number]
-            self.zones = zones if self.zones is None else self.zones | zones
-            self.edges_px = edges if self.edges_px is None else np.minimum(self.edges_px, edges)
+            self._reach(scene.zones[number], scene.edges_px[number])
+
+    def absorb(self, piece: "Track") -> None:
+        """Be as sure as a piece of it was, and lie wherever that did."""
+        self.score = max(self.score, piece.score)
+        if piece.zones is not None and piece.edges_px is not None:
+            self._reach(piece.zones, piece.edges_px)
+
+    def _reach(self, zones: BoolArray, edges_px: DoubleArray) -> None:
+        self.zones = zones if self.zones is None else self.zones | zones
+        self.edges_px = edges_px if self.edges_px is None else np.minimum(self.edges_px, edges_px)
 
 
 class Tracker:
@@ -114,22 +129,25 @@ class Tracker:
             self._boxes[place] = *track.box, track.seen_at_px
 
     def flaws(self) -> list[Track]:
-        """List them. A piece that was seldom seen apart from a longer flaw is left out."""
+        """List them. A piece that was seldom seen apart from a longer flaw goes into that one."""
         boxes = np.array([_box(track.points) for track in self._tracks]).reshape(-1, 4)
         counts, names = (
             np.array([getattr(t, key) for t in self._tracks]) for key in ("count", "name")
         )
 
-        def is_piece(number: int) -> bool:
+        flaws = []
+        for number, track in enumerate(self._tracks):
             low, high = boxes[number, :2] + _SLACK_PX, boxes[number, 2:] - _SLACK_PX
             holds = (boxes[:, :2] <= low).all(axis=1) & (boxes[:, 2:] >= high).all(axis=1)
             longer = boxes[:, 2] - boxes[:, 0] > 2 * (boxes[number, 2] - boxes[number, 0])
             longer &= boxes[:, 2] - boxes[:, 0] > 3 * (boxes[:, 3] - boxes[:, 1])
-            return bool(
-                (holds & longer & (counts > 3 * counts[number]) & (names == names[number])).any()
-            )
-
-        return [track for number, track in enumerate(self._tracks) if not is_piece(number)]
+            wholes = holds & longer & (counts > 3 * counts[number]) & (names == names[number])
+            if not wholes.any() or track.rivals:
+                flaws.append(track)
+                continue
+            for place in np.flatnonzero(wholes):
+                self._tracks[place].absorb(track)
+        return flaws
 
     def forget_before(self, place_px: float) -> None:
         """Drop the flaws that are far behind."""

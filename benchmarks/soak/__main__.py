@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.cli.links import open_memory
+from adapters.cli.assembly.links import open_memory
 from adapters.drill.cell import TIMEOUT_S
 from adapters.plc.settings import ModbusSettings
 from adapters.sim.plc import Gate, SimulatedPlc
@@ -135,6 +135,7 @@ def account(cell, struck, samples):
         "clock_steps_in_the_log": steps,
         "met_a_full_disk": "disk is full" in said or "No space left" in said,
         "rows_lost": len(cell.rows - {one for (one,) in cell.query("SELECT digest FROM chain")}),
+        "log_bytes_a_part": cell.database.stat().st_size // len(cell.sent),
         "audit_problems": problems[:5],
         "tenths": [tenth(cell, samples, number) for number in range(10)],
     }

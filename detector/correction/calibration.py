@@ -16,6 +16,7 @@ from pydantic import Field, ValidationError
 from detector.arrays import Pixels
 from detector.correction.bad_pixels import BadPixels
 from detector.errors import InputError, InspectionError
+from detector.files import written_whole
 from detector.schema import Schema, explain
 
 UNIT_GAIN = 8192
@@ -104,15 +105,15 @@ class Calibration:
             return cls(technique)
         shape = next(iter(arrays.values())).shape[:2]
         wanted = {"dark": ("uint16", shape), "gain": ("uint16", shape), "bad": ("bool", shape)}
-        if {name: (one.dtype.name, one.shape) for name, one in arrays.items()} != wanted:
+        found = {name: (one.dtype.name, one.shape) for name, one in arrays.items()}
+        if found != wanted or len(shape) != 2 or arrays["bad"].all():
             raise InputError(f"{path}: its maps do not fit together; calibrate again")
         return cls(technique, Maps(arrays["dark"], arrays["gain"], BadPixels(arrays["bad"])))
 
     def save(self, path: Path) -> None:
         """Write it, so that the file is either the old one or the whole new one."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (partial := path.with_name(f".{path.name}.partial")).write_bytes(self._bytes())
-        partial.replace(path)
+        with written_whole(path) as partial:
+            partial.write_bytes(self._bytes())
 
     @cached_property
     def description(self) -> dict[str, Any]:

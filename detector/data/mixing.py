@@ -28,7 +28,7 @@ class Mixture:
         return self._supplies[rng.choice(len(self._supplies), p=self._chances)].draw(rng, shape)
 
 
-class StandIns:
+class Aliased:
     """Simulated flaws under the labels' names. One with no alias teaches only its place."""
 
     classes: tuple[str, ...] = ()

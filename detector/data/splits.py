@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from detector.choices import Split
 from detector.data.dataset import Item, classes_of
 from detector.data.duplicates import duplicates, signature
+from detector.errors import InputError
 from detector.grouping import groups_of
+from detector.models.model import Model
 from detector.schema import Schema
 
 logger = logging.getLogger(__name__)
@@ -30,6 +32,14 @@ class Entry(Schema):
 
 
 MANIFEST = TypeAdapter(list[Entry])
+
+
+def manifest_of(model: Model) -> list[Entry]:
+    """List the images that a model was made from."""
+    try:
+        return MANIFEST.validate_json(model.split_json)
+    except ValidationError as error:
+        raise InputError(f'model "{model.name}": its split.json is damaged') from error
 
 
 def split_items(items: Sequence[Item], hold_out: float, seed: int) -> list[Entry]:

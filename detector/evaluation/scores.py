@@ -17,7 +17,7 @@ ANY_CLASS = "flaw"
 
 
 @dataclass(frozen=True)
-class Row:
+class ClassScores:
     """The figures of one class, or of all. Those that need a threshold use the review score."""
 
     flaws: int
@@ -37,8 +37,8 @@ class Scores:
 
     frames: Sequence[Comparison]
     threshold: float
-    classes: dict[str, Row]
-    all: Row
+    classes: dict[str, ClassScores]
+    all: ClassScores
     """Means over the classes, but for the last two figures, which take no notice of class."""
     curves: dict[str, FloatArray]
     """Precision at 101 recalls, at an IoU of 0.5."""
@@ -57,7 +57,7 @@ class Scores:
             for key in ("precision", "recall", "f1", "ap50", "ap50_95")
         }
         hits = Ranking.of(frames, by_centre=True)
-        overall = Row(
+        overall = ClassScores(
             hits.flaws,
             centre_hit_ap=hits.average_precision,
             false_calls=hits.false_calls(threshold),
@@ -83,7 +83,7 @@ class Scores:
     def as_json(self) -> dict[str, Any]:
         """Give every figure."""
 
-        def plain(row: Row) -> dict[str, float]:
+        def plain(row: ClassScores) -> dict[str, float]:
             return {key: round(value, 6) for key, value in dataclasses.asdict(row).items()}
 
         classes = {name: plain(row) for name, row in self.classes.items()}
@@ -97,10 +97,10 @@ def as_one_class(frame: Comparison) -> Comparison:
     return Comparison(found, [Flaw.from_box(ANY_CLASS, flaw.xyxy) for flaw in frame.flaws])
 
 
-def _row(frames: Sequence[Comparison], threshold: float, table: FloatArray) -> Row:
+def _row(frames: Sequence[Comparison], threshold: float, table: FloatArray) -> ClassScores:
     boxes, centres = (Ranking.of(frames, by_centre=choice) for choice in (False, True))
     precision, recall = boxes.precision(threshold), boxes.recall(threshold)
-    return Row(
+    return ClassScores(
         boxes.flaws,
         precision,
         recall,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from detector.choices import Split
 from detector.data.dataset import Item, classes_of
 from detector.data.duplicates import signature
-from detector.data.splits import MANIFEST, Entry, describe_leak
+from detector.data.splits import Entry, describe_leak, manifest_of
 from detector.errors import InputError, InspectionError
 from detector.evaluation.matching import Comparison
 from detector.evaluation.scores import Scores, as_one_class
@@ -21,7 +21,7 @@ def choose_items(model: Model, items: Sequence[Item], split: Split) -> tuple[lis
 
     Given the very folder that the model was trained from, these are the ones that it held out.
     """
-    manifest = MANIFEST.validate_json(model.split_json)
+    manifest = manifest_of(model)
     entries = [
         Entry(name=i.name, split=split, signature=signature(i.example.pixels)) for i in items
     ]

@@ -1,5 +1,6 @@
 """DICOM and DICONDE, through pydicom."""
 
+import io
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ import imagecodecs
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
+from PIL import Image
 from pydicom import uid
 from pydicom.encaps import generate_frames
 from pydicom.filereader import read_file_meta_info
@@ -24,7 +26,7 @@ from detector.images.limits import check_size
 from detector.images.page import Page
 
 # pydicom's own decoders for these are GPL, or absent.
-_DECODERS: dict[str, Callable[[bytes], NDArray[Any]]] = {
+_DECODERS: dict[str, Callable[..., NDArray[Any]]] = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, imagecodecs.jpeg_decode),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, imagecodecs.jpeg2k_decode),
@@ -62,7 +64,14 @@ def _compressed(path: Path, count: int) -> Iterator[NDArray[Any]]:
     for frame in generate_frames(whole.PixelData, number_of_frames=count):
         if _END_OF_IMAGE not in frame[-4:]:  # the JPEG decoder would fill the rest with grey
             raise InspectionError("is cut short")
-        stored = _DECODERS[whole.file_meta.TransferSyntaxUID](frame)
+        # The stream states a size of its own, which must not be what memory is taken for.
+        if (decode := _DECODERS[whole.file_meta.TransferSyntaxUID]) is imagecodecs.jpeg2k_decode:
+            check_size(*Image.open(io.BytesIO(frame), formats=["JPEG2000"]).size[::-1])
+            stored = decode(frame)
+        else:
+            stored = decode(
+                frame, out=bytearray(2 * whole.Rows * whole.Columns * whole.SamplesPerPixel)
+            )
         if stored.shape[:2] != (whole.Rows, whole.Columns):
             raise InspectionError("holds an image of another size than its header says")
         if whole.PixelRepresentation:  # these formats keep a signed value's bits as unsigned

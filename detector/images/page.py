@@ -39,7 +39,7 @@ class Page:
             raise InspectionError(f"has {values.dtype} pixels, which are not grey levels")
         if values.dtype.kind == "u" and values.itemsize <= 2:
             return cls(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
-        # Systems mark a pixel that has no data by an extreme of its type.
+        # Systems mark a pixel that has no data by an extreme of a 32-bit type.
         limits = np.finfo(np.float32) if values.dtype.kind == "f" else np.iinfo(np.int32)
         known = (values > 0.99 * float(limits.min)) & (values < 0.99 * float(limits.max))
         if values.dtype.kind == "u":

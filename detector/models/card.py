@@ -17,7 +17,7 @@ WindowSide = Annotated[int, Field(ge=2 * ALIGN, le=4096, multiple_of=ALIGN)]
 PixelMm = Annotated[float, Field(gt=0, le=10)]
 Fit = Literal["tile", "resize"]
 Padding = Literal["flat", "mirror"]
-Layout = Literal["heatmap", "outlined-heatmap", "yolov5", "yolov8", "end-to-end"]
+OutputLayout = Literal["heatmap", "outlined-heatmap", "yolov5", "yolov8", "end-to-end"]
 
 _SAME_SCALE = 1.1  # within this factor, resampling would cost more sharpness than it gains
 _MOST_ENLARGED, _MOST_SHRUNK = 4, 10
@@ -28,7 +28,7 @@ class Card(Schema):
 
     format: Literal[2] = 2
     classes: tuple[str, ...] = Field(min_length=1)
-    layout: Layout
+    layout: OutputLayout
     """How the output is read: see `heatmap` and `boxes`."""
     architecture: Architecture | None = None
     """None for a network from elsewhere, which takes values from 0 to 1 and not counts."""
@@ -80,6 +80,8 @@ class Card(Schema):
     def _consistent(self) -> Self:
         if self.review_score > self.reject_score:
             raise ValueError("review_score is above reject_score")
+        if self.layout == "outlined-heatmap" and self.window and self.fit == "tile":
+            raise ValueError("window: an outlined heat map is of the whole frame")
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("classes: a name stands twice")
         return self

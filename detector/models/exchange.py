@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from pydantic import ValidationError
 
 from detector.errors import InputError
@@ -32,13 +32,13 @@ def write_onnx(card: Card, front_onnx: bytes, body_onnx: bytes) -> bytes:
 def read_onnx(path: Path) -> tuple[Card, bytes]:
     """Read an ONNX file, and its card."""
     content = path.read_bytes()
+    model = parse_onnx(path, content)
     try:
-        model = onnx.load_from_string(content)
-    except DecodeError as error:
-        raise InputError(f"{path}: damaged, or not an ONNX file") from error
-    if any(map(onnx.external_data_helper.uses_external_data, model.graph.initializer)):
-        raise InputError(f"{path}: keeps its weights in another file; export it as one")
-    weights = map(onnx.numpy_helper.to_array, model.graph.initializer)
+        weights = list(map(onnx.numpy_helper.to_array, model.graph.initializer))
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path}: its weights are damaged ({error})") from error
+    if not model.graph.output:
+        raise InputError(f"{path}: damaged, or not an ONNX file: it has no output")
     if any(values.dtype.kind == "f" and np.isnan(values).any() for values in weights):
         raise InputError(f"{path}: some of its weights are not numbers")
     own = {entry.key: entry.value for entry in model.metadata_props}.get(_CARD_KEY)
@@ -48,6 +48,24 @@ def read_onnx(path: Path) -> tuple[Card, bytes]:
     except ValidationError as error:
         raise InputError(f"{path if own else card_path}: {explain(error)}") from error
     return card, content
+
+
+def parse_onnx(path: Path, content: bytes) -> onnx.ModelProto:
+    """Refuse a graph that would have an engine read other files, which no digest covers."""
+    try:
+        model = onnx.load_from_string(content)
+    except DecodeError as error:
+        raise InputError(f"{path}: damaged, or not an ONNX file") from error
+    if _names_a_file(model):
+        raise InputError(f"{path}: keeps its weights in another file; export it as one")
+    return model
+
+
+def _names_a_file(message: Message) -> bool:
+    if isinstance(message, onnx.TensorProto):
+        return onnx.external_data_helper.uses_external_data(message)
+    fields = (value for field, value in message.ListFields() if field.message_type)
+    return any(any(map(_names_a_file, [v] if isinstance(v, Message) else v)) for v in fields)
 
 
 def _foreign_card(path: Path, graph: onnx.GraphProto) -> Card:

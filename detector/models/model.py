@@ -10,6 +10,7 @@ from typing import Annotated, Self
 from pydantic import Field, TypeAdapter, ValidationError
 
 from detector.errors import InputError, check_bytes
+from detector.files import written_whole
 from detector.models.card import Card
 from detector.schema import explain
 
@@ -51,6 +52,7 @@ class Model:
             from detector.models.exchange import read_onnx
 
             beside = [path.with_suffix(f".{name}") for name in _KNOWN_MEMBERS]
+            check_bytes(path, sum(one.stat().st_size for one in beside if one.exists()), _MOST_MIB)
             known = tuple(map(Path.read_bytes, beside)) if any(map(Path.exists, beside)) else ()
             return cls(path.stem, *read_onnx(path), known_pngs=known)
         try:
@@ -61,6 +63,13 @@ class Model:
                 card, *network = map(archive.read, _MEMBERS)
                 if _RANGES_MEMBER in archive.namelist():
                     network.append(archive.read(_RANGES_MEMBER))
+            if not network[0]:
+                raise ValueError("it holds no network")
+            # Importing onnx takes long, and no graph can name a file without this key.
+            for graph in (one for one in network[:2] if b"location" in one):
+                from detector.models.exchange import parse_onnx
+
+                parse_onnx(path, graph)
             return cls(path.stem, Card.model_validate_json(card), *network, known_pngs=known)
         except ValidationError as error:
             raise InputError(f"{path}: card.json: {explain(error)}") from error
@@ -69,15 +78,16 @@ class Model:
 
     def save(self, path: Path) -> None:
         """Write the file whole or not at all."""
-        partial = path.with_name(f".{path.name}.partial")
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+        with (
+            written_whole(path) as partial,
+            zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive,
+        ):
             for member, content in zip(_MEMBERS, self._contents(), strict=True):
                 archive.writestr(member, content)
             for member, content in zip(_KNOWN_MEMBERS, self.known_pngs, strict=False):
                 archive.writestr(member, content)
             if self.ranges_json:
                 archive.writestr(_RANGES_MEMBER, self.ranges_json)
-        partial.replace(path)
 
     @property
     def sha256(self) -> str:

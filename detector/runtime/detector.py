@@ -48,11 +48,6 @@ class Detector:
         self._free = deque(range(engine.slots))
         self._in_flight: deque[tuple[int, Framing, list[Pixels]]] = deque()
 
-    @property
-    def has_free_slot(self) -> bool:
-        """Whether `submit` may be called."""
-        return bool(self._free)
-
     def batch_limit(self, shape: Shape) -> int:
         """Say how many frames of this shape one batch may hold."""
         each, pass_shape = self._passes(self._framing(shape))

@@ -1,10 +1,15 @@
 """Proof, on the very engine that will judge, that a model tells a bad picture from a good one."""
 
+import contextlib
+import io
+
 import cv2
 import numpy as np
+from PIL import Image
 
 from detector.arrays import Pixels
 from detector.errors import InputError, InspectionError
+from detector.images.limits import check_size
 from detector.models.model import Model
 from detector.runtime.detector import Detector
 from detector.runtime.engine import Engine
@@ -19,7 +24,7 @@ def self_test(model: Model, engine: Engine) -> None:
     try:
         detector = Detector(engine, card, outlines=False)
         bad, good = (highest_score(detector, one) for one in pictures)
-    except (InspectionError, RuntimeError) as error:
+    except (InspectionError, RuntimeError, Image.DecompressionBombError) as error:
         raise InputError(f"{where}: {error}") from error
     if bad > card.reject_score - _ROUNDING and good < card.review_score:
         return
@@ -39,8 +44,11 @@ def highest_score(detector: Detector, pixels: Pixels) -> float:
 
 
 def _decoded(png: bytes) -> Pixels:
-    pixels = cv2.imdecode(np.frombuffer(png or b"\0", np.uint8), cv2.IMREAD_ANYDEPTH)
-    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+    pixels = None
+    with contextlib.suppress(OSError), Image.open(io.BytesIO(png), formats=["PNG"]) as header:
+        check_size(header.height, header.width)
+        pixels = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
         raise InspectionError("one of its known pictures is no PNG file")
     return np.asarray(pixels, pixels.dtype.type)
 

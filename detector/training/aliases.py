@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from detector.labels import Example
 from detector.runtime.detector import Detector
-from detector.training.calibration import compare, fair_choice
+from detector.training.thresholds import compare, fair_choice
 
 logger = logging.getLogger(__name__)
 

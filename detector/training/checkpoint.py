@@ -8,10 +8,11 @@ import torch
 from pydantic import BaseModel, ValidationError
 
 from detector.errors import InputError
+from detector.files import written_whole
 from detector.models.network import Network
 
 
-class History(BaseModel):
+class RunSoFar(BaseModel):
     """How far a run has come, and its curves as pairs of images seen and value."""
 
     job: str
@@ -24,26 +25,25 @@ class History(BaseModel):
 
 
 def save_checkpoint(
-    path: Path, history: History, network: Network, optimiser: torch.optim.Optimizer
+    path: Path, history: RunSoFar, network: Network, optimiser: torch.optim.Optimizer
 ) -> None:
     """Replace the file whole or not at all."""
     tensors = {f"network/{key}": value for key, value in network.state_dict().items()}
     for number, state in optimiser.state_dict()["state"].items():
         tensors |= {f"{number}/{key}": value for key, value in state.items()}
     tensors = {key: value.contiguous() for key, value in tensors.items()}
-    partial = path.with_name(f".{path.name}.partial")
-    safetensors.torch.save_file(tensors, partial, {"history": history.model_dump_json()})
-    partial.replace(path)
+    with written_whole(path) as partial:
+        safetensors.torch.save_file(tensors, partial, {"history": history.model_dump_json()})
 
 
 def restore_checkpoint(
     path: Path, job: str, network: Network, optimiser: torch.optim.Optimizer
-) -> History:
+) -> RunSoFar:
     """Load a run's state into a fresh network and optimiser."""
     try:
         with safetensors.safe_open(path, "pt") as file:
-            history = History.model_validate_json(file.metadata()["history"])
-    except (safetensors.SafetensorError, ValidationError) as error:
+            history = RunSoFar.model_validate_json(file.metadata()["history"])
+    except (safetensors.SafetensorError, ValidationError, KeyError, TypeError) as error:
         raise InputError(f"{path}: is damaged; remove it to start afresh") from error
     if history.job != job:
         raise InputError(

@@ -10,7 +10,7 @@ from detector.arrays import FloatArray
 from detector.choices import Modification
 from detector.data.splits import MANIFEST
 from detector.models.architecture import Architecture
-from detector.models.card import Card, Layout
+from detector.models.card import Card, OutputLayout
 from detector.models.convert import build, to_network
 from detector.models.flawnet import Flawnet
 from detector.models.model import Model
@@ -25,7 +25,11 @@ from detector.training.objectives.overlap import ciou_loss, eiou_loss
 from detector.training.preset import Preset
 
 _ANCHOR_SAMPLE = 600
-_LAYOUTS: dict[str, Layout] = {"flawnet": "heatmap", "yolov5s": "yolov5", "yolov10n": "end-to-end"}
+_LAYOUTS: dict[str, OutputLayout] = {
+    "flawnet": "heatmap",
+    "yolov5s": "yolov5",
+    "yolov10n": "end-to-end",
+}
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,12 @@ from detector.models.network import Network
 from detector.runtime.detector import Detector
 from detector.runtime.reference import TorchEngine
 from detector.training.batches import Batches
-from detector.training.calibration import FEW_PIXELS, calibrate, compare, fair_choice
-from detector.training.checkpoint import History, restore_checkpoint, save_checkpoint
+from detector.training.checkpoint import RunSoFar, restore_checkpoint, save_checkpoint
 from detector.training.job import Job
 from detector.training.known import with_known_pictures
 from detector.training.muon import Muon
 from detector.training.objectives.objective import Objective
+from detector.training.thresholds import FEW_PIXELS, calibrate, compare, fair_choice
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +36,11 @@ _POINTS = 20  # of the loss curve; the state is saved at each, and at least once
 _POINTS_A_VALIDATION = 5
 
 
-def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, History]:
+def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, RunSoFar]:
     """Train on "cpu" or "cuda", going on from `checkpoint` if that file exists."""
     network, objective = job.prepare()
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser, history = _optimiser(job, network), History(job=job.digest)
+    optimiser, history = _optimiser(job, network), RunSoFar(job=job.digest)
     if checkpoint.exists():
         history = restore_checkpoint(checkpoint, job.digest, network, optimiser)
         logger.info("going on from %.0f%% in %s", 100 * history.share, checkpoint)
@@ -125,7 +125,7 @@ def _cpu_has_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def _note(job: Job, network: Network, history: History, loss: float, share_before: float) -> None:
+def _note(job: Job, network: Network, history: RunSoFar, loss: float, share_before: float) -> None:
     """Extend the curves, and say how it goes."""
     history.losses.append((history.images, loss))
     line = f"{history.share:4.0%}  {history.seconds / 60:.1f} min, "
@@ -141,7 +141,7 @@ def _note(job: Job, network: Network, history: History, loss: float, share_befor
     logger.info("%s", line)
 
 
-def _finish(job: Job, network: Network, history: History) -> Model:
+def _finish(job: Job, network: Network, history: RunSoFar) -> Model:
     figures = {
         "minutes": round(history.seconds / 60, 1),
         "epochs": round(history.images / job.material.epoch, 1),

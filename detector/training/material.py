@@ -13,7 +13,7 @@ from detector.data.chains import with_chains
 from detector.data.crops import Crops
 from detector.data.dataset import Item, classes_of
 from detector.data.duplicates import signature
-from detector.data.mixing import Mixture, Reshown, Seeded, StandIns
+from detector.data.mixing import Aliased, Mixture, Reshown, Seeded
 from detector.data.splits import Entry, describe_leak, split_items
 from detector.errors import InputError
 from detector.labels import Example, Examples
@@ -138,7 +138,7 @@ class Material:
     def rehearsing(self, simulator: Simulator, aliases: Mapping[str, str]) -> Self:
         """Mix in simulated parts, so that a bundled model keeps what the labels do not show."""
         # How faint a flaw may be is for the labels to say.
-        simulated = Reshown(StandIns(type(simulator)(CLEAR), aliases))
+        simulated = Reshown(Aliased(type(simulator)(CLEAR), aliases))
         return replace(
             self,
             examples=Mixture({self.examples: 1 - _REHEARSED_SHARE, simulated: _REHEARSED_SHARE}),

@@ -11,8 +11,8 @@ from detector.models.model import RANGES, Model
 from detector.runtime import int8
 from detector.runtime.cpu import OpenVinoEngine
 from detector.runtime.detector import Detector
-from detector.training.calibration import compare, fair_choice, sample_pixels
 from detector.training.material import Material
+from detector.training.thresholds import compare, fair_choice, sample_pixels
 
 logger = logging.getLogger(__name__)
 

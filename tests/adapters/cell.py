@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import create_engine, text
 
-from adapters.cli.cell import open_cell
-from adapters.cli.settings import CellSettings
+from adapters.cli.assembly.cell import open_cell
+from adapters.cli.assembly.settings import CellSettings
 from adapters.plc.signals import Command
 from adapters.sim.rig import Rig, simulated_rig
 from agent.pipeline import Pipeline

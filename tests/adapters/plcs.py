@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from adapters.cli.links import open_link
+from adapters.cli.assembly.links import open_link
 from adapters.plc.settings import PlcSettings
 from adapters.sim.rig import free_port
 from tests.servers import counterpart

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.cli.channels import _format
+from adapters.cli.assembly.channels import _format
 from adapters.sim.plc import Gate
 from adapters.sim.rig import free_port
 from adapters.sources.settings import ZeroMqSettings

@@ -8,6 +8,7 @@ import pytest
 import tifffile
 
 from adapters.store.audit import Audit
+from adapters.store.backup import copy_data
 from adapters.store.database import open_log, read_log
 from adapters.store.log import SqlLog
 from adapters.store.shelf import Shelf
@@ -74,27 +75,62 @@ async def test_what_awaits_review_stays_and_a_full_budget_stops_the_line(tmp_pat
     assert query(cell.url, EVENTS.format("evidence_lost")) == [("heedless",)]
 
 
-def test_evidence_goes_in_the_order_it_came_whatever_the_clock_and_once_it_is_reviewed(tmp_path):
+class Shelving:
+    """A shelf with room for ten pictures, under a clock that runs backwards."""
+
+    def __init__(self, engine, data):
+        self.log = SqlLog(engine, data, cell="c", mode="shadow", fingerprint=Fingerprint("{}"))
+        self.open = lambda: Shelf(engine, data, PICTURES * SOUND.nbytes)
+        self.shelf, self.data, self.paths = self.open(), data, []
+
+    def keep(self, outcome=Outcome.REJECT, log=None):
+        verdict = Verdict("A", (Reason(Cause.TOO_LARGE, "", outcome),), 0)
+        entry = self.shelf.save(verdict, 1, ("main", 0), SOUND, "voids-bright")
+        self.log.append([verdict, replace(entry, at=entry.at - timedelta(len(self.paths)))])
+        self.paths.append(self.data / entry.path)
+        self.shelf.make_room(log or self.log.append)
+        return verdict
+
+    def present(self):
+        return [number for number, path in enumerate(self.paths) if path.exists()]
+
+
+@pytest.fixture
+def shelving(tmp_path):
     (data := tmp_path / "data").mkdir()
     with open_log(data) as engine:
-        log = SqlLog(engine, data, cell="c", mode="shadow", fingerprint=Fingerprint("{}"))
-        shelf, paths = Shelf(engine, data, PICTURES * SOUND.nbytes), {}
+        yield Shelving(engine, data)
 
-        def keep(number, outcome):
-            verdict = Verdict(str(number), (Reason(Cause.TOO_LARGE, "", outcome),), 0)
-            entry = shelf.save(verdict, 1, ("main", 0), SOUND, "voids-bright")
-            log.append([verdict, replace(entry, at=entry.at - timedelta(days=number))])
-            paths[number] = data / entry.path
-            shelf.make_room(lambda entries: not log.append(entries))
-            return verdict
 
-        doubtful = keep(0, Outcome.REVIEW)
-        for number in range(1, 12):
-            keep(number, Outcome.REJECT)
-        assert [number for number, path in paths.items() if path.exists()] == [0, *range(5, 12)]
-        log.append([Decision(doubtful.id, "level 3", Disposition.ACCEPT, "", "{}")])
-        keep(12, Outcome.REJECT)
-        assert [number for number, path in paths.items() if path.exists()] == [*range(5, 13)]
+def test_evidence_goes_in_the_order_it_came_whatever_the_clock_and_once_it_is_reviewed(shelving):
+    doubtful = shelving.keep(Outcome.REVIEW)
+    for _ in range(11):
+        shelving.keep()
+    assert shelving.present() == [0, *range(5, 12)]
+    shelving.log.append([Decision(doubtful.id, "level 3", Disposition.ACCEPT, "", "{}")])
+    shelving.keep()
+    assert shelving.present() == [*range(5, 13)]
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_removal_that_the_log_takes_late_is_asked_for_once_and_then_done(shelving, killed):
+    waiting = []
+    for _ in range(9):
+        shelving.keep(log=waiting.extend)
+    shelving.shelf.make_room(waiting.extend)
+    assert (len(waiting), shelving.present()) == (1, [*range(9)])
+    shelving.log.append(waiting)
+    (shelving.open() if killed else shelving.shelf).make_room(waiting.extend)
+    assert (len(waiting), shelving.present()) == (1, [*range(1, 9)])
+
+
+def test_restore_leaves_out_the_pictures_that_have_made_room(shelving, tmp_path):
+    for _ in range(12):
+        shelving.keep()
+        copy_data(shelving.data, tmp_path / "backup")
+    copy_data(tmp_path / "backup", tmp_path / "restored")
+    counts = [len(list((tmp_path / name).rglob("*.tif"))) for name in ("backup", "restored")]
+    assert counts == [12, 8]
 
 
 async def test_of_a_film_the_frames_that_show_something_are_kept(tmp_path):

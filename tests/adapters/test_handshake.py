@@ -8,6 +8,7 @@ import pytest
 
 from adapters.plc.handshake import Handshake
 from adapters.plc.signals import LAST_COUNT, Command, FromPlc, ToPlc, VerdictCode
+from adapters.plc.trace import Trace
 from adapters.plc.transport import LinkError
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
@@ -179,3 +180,13 @@ async def test_simulated_plc_passes_a_part_only_if_everything_matches(change, ga
         result = {"result": 1, "result_trigger": 1, "verdict": VerdictCode.ACCEPT, "part_id": b"A"}
         await agent.write(block._replace(**result | {"valid": 1} | change))
         assert (await passage).gate is gate
+
+
+def test_full_disk_under_the_trace_raises_nothing():
+    def write(line):
+        lines.append(line)
+        raise OSError(28, "No space left on device")
+
+    lines = []
+    Trace(write)(ToPlc(ready=1, recipe=2))
+    assert len(lines) == 2

@@ -15,6 +15,7 @@ from adapters.sim.feed import Feed
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
 from adapters.store.log import SqlLog
+from agent.rules.judge import Judge
 from agent.verdicts import Cause
 from detector.errors import InputError
 from detector.models.model import Model
@@ -354,3 +355,27 @@ async def test_ready_falls_while_results_pile_up_before_the_plc(tmp_path):
         await eventually(lambda: not plc.ready and plc.inputs.fault_code == Cause.OVERLOAD)
         plc.acknowledges = True
         assert await cell.gate_for("D") is Gate.PASS
+
+
+async def test_an_error_while_judging_stops_the_line_and_the_next_start_faults_the_part(
+    tmp_path, monkeypatch
+):
+    async def judge_one():
+        async with running_cell(tmp_path) as cell:
+            await cell.send_part("A")
+            await eventually(lambda: not cell.rig.plc.ready)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Judge, "__call__", lambda *_: 1 / 0)
+        with pytest.RaisesGroup(ZeroDivisionError):
+            await judge_one()
+    async with running_cell(tmp_path) as cell:
+        assert cell.record_of("A").verdict == "fault"
+
+
+async def test_what_keeps_the_plc_from_hearing_ready_is_told_to_people_too(tmp_path):
+    async with running_cell(tmp_path) as cell:
+        await eventually(lambda: cell.rig.plc.ready)
+        cell.rig.plc.outputs = cell.rig.plc.outputs._replace(recipe=7)
+        await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.WRONG_RECIPE)
+        assert cell.pipeline.status().obstacle is Cause.WRONG_RECIPE

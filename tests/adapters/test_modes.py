@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from adapters.cli.approving import _require_check
-from adapters.cli.ledger import open_ledger
+from adapters.cli.office.ledger import open_ledger
+from adapters.cli.validation.approving import _require_check
 from adapters.plc.signals import VerdictCode
 from adapters.sim.plc import Gate
 from adapters.store.database import open_log
@@ -130,3 +130,24 @@ async def test_an_older_reject_of_another_part_does_not_clear_a_failed_check(tmp
         _require_check(
             tmp_path / "data", "cell", Approval(fingerprint, "a", "", "", True, None, "OTHER")
         )
+
+
+def test_parts_in_doubt_reach_back_to_their_own_set_ups_check_whatever_the_clock(tmp_path, capsys):
+    (tmp_path / "data").mkdir()
+    for fingerprint in (one := Fingerprint("1"), other := Fingerprint("2")):
+        approve(tmp_path, fingerprint)
+    rejected, failed = (
+        [Reason(Cause.TOO_LARGE, "", Outcome.REJECT)],
+        [Reason(Cause.CHECK_FAILED, "")],
+    )
+    parts = [("A", (), one), ("MASTER", rejected, one), ("B", (), one), ("MASTER", rejected, other)]
+    parts += [("C", (), one), ("MASTER", failed, one), ("D", (), one)]
+    with open_log(tmp_path / "data") as engine:
+        log = SqlLog(engine, tmp_path, cell="cell", mode=Mode.AUTOMATIC, fingerprint=one)
+        for number, (part, reasons, own) in enumerate(parts):
+            at = datetime.now(UTC) - timedelta(hours=number)
+            log.append([Verdict(part, reasons, 0, fingerprint=own, decided_at=at)])
+    with open_ledger(tmp_path / "data") as ledger:
+        ledger.list_since_check(failed=True, as_json=True)
+    listed = {row["part_id"] for row in json.loads(capsys.readouterr().out)["parts"]}
+    assert listed == {"B", "MASTER", "C"}

@@ -10,7 +10,7 @@ from asyncua.common.callback import CallbackType
 from asyncua.server.user_managers import CertificateUserManager
 from pydantic import ValidationError
 
-from adapters.cli.links import open_link
+from adapters.cli.assembly.links import open_link
 from adapters.plc.credentials import make_certificate
 from adapters.plc.settings import OpcUaSettings
 from adapters.plc.signals import WORDS, FromPlc, ToPlc

@@ -15,9 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 
-from adapters.cli.offline import Changes, plain_setup
-from adapters.cli.replay_report import ReplayReport
-from adapters.cli.rerun import reruns
+from adapters.cli.assembly.offline import Changes, plain_setup
+from adapters.cli.validation.replay_report import ReplayReport
+from adapters.cli.validation.rerun import reruns
 from adapters.plc.signals import Command
 from adapters.recording.reader import Recording
 from adapters.recording.writer import Bundle, RecordingFile
@@ -46,7 +46,9 @@ async def replay(*paths, paced=False, **changes):
 
 @pytest.fixture(autouse=True)
 def replay_may_run_on_a_thread(monkeypatch):
-    monkeypatch.setattr("adapters.cli.offline.run_until_signal", lambda pipeline: pipeline.run())
+    monkeypatch.setattr(
+        "adapters.cli.assembly.offline.run_until_signal", lambda pipeline: pipeline.run()
+    )
 
 
 async def test_faults_of_time_are_carried_over_and_those_of_pixels_come_again(tmp_path):
@@ -127,6 +129,15 @@ async def test_files_rotate_within_their_budget_and_replay_as_one(tmp_path):
     assert report["parts"] >= 3 * (len(files) - 1)
 
 
+async def test_recording_from_before_the_clock_was_set_back_still_goes_first(tmp_path):
+    (folder := tmp_path / "recordings").mkdir()
+    (earlier := folder / "flawgate-20990101T000000000000Z.mcap").write_bytes(bytes(10**6))
+    async with running_cell(tmp_path, recording={"file_mb": 0.5, "budget_gb": 0.01}) as cell:
+        for number in range(24):
+            await cell.gate_for(str(number))
+    assert (earlier.exists(), (await replay(folder))["parts"] > 0) == (False, True)
+
+
 async def test_stalled_disk_delays_no_verdict_and_the_loss_is_told(tmp_path, monkeypatch):
     add, released, path = RecordingFile.add_frame, threading.Event(), tmp_path / "line.mcap"
     monkeypatch.setattr(RecordingFile, "add_frame", lambda *call: released.wait() and add(*call))
@@ -149,6 +160,19 @@ async def test_full_disk_ends_the_recording_and_not_the_line(tmp_path, monkeypat
         assert [await cell.gate_for(part) for part in "AB"] == [Gate.PASS] * 2
     [(detail,)] = query(cell.url, "SELECT detail FROM events WHERE kind = 'recording_lost'")
     assert "No space left" in detail
+
+
+async def test_disk_that_is_full_at_the_start_leaves_no_stub_and_stops_no_line(
+    tmp_path, monkeypatch
+):
+    def fail(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(RecordingFile, "flush", fail)
+    async with running_cell(tmp_path, recording={"budget_gb": 1}) as cell:
+        assert await cell.gate_for("A") is Gate.PASS
+    assert not list((tmp_path / "recordings").iterdir())
+    assert query(cell.url, "SELECT 1 FROM events WHERE kind = 'recording_lost'")
 
 
 FRAMES = [

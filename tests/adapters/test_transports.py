@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
-from adapters.cli.links import open_link, open_memory
+from adapters.cli.assembly.links import open_link, open_memory
 from adapters.plc.settings import mirrored
 from adapters.plc.signals import FromPlc, ToPlc, VerdictCode, from_words, to_words
 from adapters.plc.transport import LinkError

@@ -88,3 +88,16 @@ async def test_entry_that_cannot_be_read_is_a_fault_and_holds_up_nothing(tmp_pat
         cv2.imwrite(tmp_path / "in/z.png", SOUND)
         await eventually(lambda: len(cell.finished) == 2)
     assert verdicts(cell) == [("loop", "fault"), ("z.png", "accept")]
+
+
+async def test_share_that_is_mounted_late_is_not_judged_again(tmp_path):
+    async with watching(tmp_path) as cell:
+        cv2.imwrite(tmp_path / "in/old.png", SOUND)
+        await eventually(lambda: cell.finished)
+    (tmp_path / "in/old.png").rename(tmp_path / "old.png")
+    async with watching(tmp_path) as cell:
+        (tmp_path / "old.png").rename(tmp_path / "in/old.png")
+        cv2.imwrite(tmp_path / "in/young.png", SOUND)
+        await eventually(lambda: cell.finished)
+        await asyncio.sleep(6 * SETTLE_S)
+    assert verdicts(cell) == [("old.png", "accept"), ("young.png", "accept")]

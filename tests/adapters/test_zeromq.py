@@ -14,7 +14,7 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.cli.channels import open_source
+from adapters.cli.assembly.channels import open_source
 from adapters.sources import wire
 from adapters.sources.settings import ZeroMqSettings
 from agent.frames import Duplicate, Frame, Gap

@@ -26,7 +26,7 @@ def test_voids_come_out_bright_and_a_files_own_word_wins(stated, own, pixels):
 
 
 def test_live_frame_that_repeats_is_frozen_though_it_carries_a_counter():
-    conditioner, counted = Conditioner(BRIGHT, live=True), SOUND.copy()
+    conditioner, counted = Conditioner(BRIGHT, can_freeze=True), SOUND.copy()
     counted[0, :4] = 7
     kinds = [type(conditioner(frame(one))) for one in (SOUND, SOUND, counted, POROUS, band(seed=1))]
     assert kinds == [Radiograph, Gap, Gap, Radiograph, Radiograph]

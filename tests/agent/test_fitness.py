@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from agent.conditioning import Radiograph
-from agent.fitness.area import Area
+from agent.fitness.area import ZonedFrame
 from agent.fitness.blank import blankness
 from agent.rules.view import View
 from agent.scenes import Pose
@@ -17,7 +17,7 @@ from tests.conftest import SOUND
 
 def cause(pixels, view=(), pose=(), elsewhere=False, **more):
     frame, view = Radiograph(None, pixels, 0, **more), View(**dict(view))
-    faults = Area(frame, view, Layout(view), Pose(*pose)).faults(
+    faults = ZonedFrame(frame, view, Layout(view), Pose(*pose)).faults(
         np.empty((0, 4)), elsewhere=elsewhere
     )
     reason = blankness(frame) or next(faults, None)

@@ -118,3 +118,24 @@ def test_sections_refuse_a_leap_and_a_count_that_none_of_them_could_settle():
         filmed(rule, lambda _: [], [0, 2**32], travel)
     with pytest.raises(InputError, match="add within"):
         filmed(f"{rule}max_count = 2", lambda _: [], [0], travel)
+
+
+def tracked(rows):
+    tracker = Tracker()
+    for number in range(12):
+        boxes = [(n, s, [(a, 99), (b, 99), (b, 105), (a, 105)]) for n, s, a, b in rows(number)]
+        tracker.add(scene_of(boxes), FRAME, Footing(Pose(0, 0, 0), 0, FRAME[1], 4))
+    return tracker.flaws()
+
+
+def test_sure_piece_of_a_faint_long_flaw_makes_it_sure():
+    whole, piece = ("slag", 0.3, 100, 300), ("slag", 0.95, 150, 170)
+    [flaw] = tracked(lambda number: [whole, piece] if number == 5 else [whole])
+    assert (flaw.score, np.ptp(flaw.points[:, 0])) == pytest.approx((0.95, 200))
+
+
+@pytest.mark.parametrize(("score", "rivals"), [(0.9, {"crack", "slag"}), (0.5, set())])
+def test_one_sure_sighting_of_another_class_is_not_outvoted(score, rivals):
+    others = {3: ("crack", score), 4: ("slag", score)}
+    [flaw] = tracked(lambda number: [(*others.get(number, ("pore", 0.8)), 100, 110)])
+    assert (flaw.name, flaw.rivals) == ("pore", rivals)

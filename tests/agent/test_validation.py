@@ -8,9 +8,10 @@ from adapters.reports.truth import read_hit_miss
 from agent.validation.pod import Pod
 from agent.validation.qualification import Limits, Qualification
 from agent.validation.rates import Rate
-from agent.validation.trials import Trial
-from agent.verdicts import Outcome
+from agent.validation.trials import Trial, Truth
+from agent.verdicts import Outcome, Verdict
 from detector.choices import SizeAxis
+from tests.agent.rulebook import judge_of, scene_of
 
 
 @pytest.mark.parametrize(
@@ -84,3 +85,11 @@ def test_repeats_and_faults_add_no_confidence_and_any_escape_counts():
     assert not figures["demonstrated"]
     assert figures["repeatability"]["same_gate"] == 0
     assert figures["repeatability"]["length_sd_px"] == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize(("size_px", "hit"), [(20, True), (90, False)])
+def test_small_call_is_no_hit_on_a_large_flaw(size_px, hit):
+    scene = scene_of([("pore", 0.9, [(0, 0), (10, 0), (10, 4), (0, 4)])])
+    truth, judge = Truth(True, None, size_px, "px"), judge_of('[[rules]]\nclasses = ["pore"]')
+    [target] = Trial.of("A", truth, [Verdict("A", (), 0, scenes=(scene,))], judge).targets
+    assert target.hit is hit

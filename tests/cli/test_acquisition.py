@@ -97,6 +97,7 @@ def test_calibration_shows_a_pore_that_the_panel_hides_and_is_in_the_fingerprint
     options = "--pitch-mm", 0.16, "--magnification", 1.6, "--average", 2, "--out", "panel.cal"
     [report] = lines(flawgate("calibrate", "--dark", "dark", "--flat", "flat", *options, "--json"))
     assert (report["bad_pixels"], report["pixel_mm"]) == (panel.bad.sum(), pytest.approx(0.1))
+    assert "exists already" in flawgate("calibrate", *options, status=2).stderr
     (tmp_path / "raw").mkdir()
     for name, depth in (("porous", 150), ("sound", 0)):
         tifffile.imwrite(

@@ -139,3 +139,13 @@ def test_pictures_that_a_kill_took_are_logged_as_lost_at_the_next_start(flawgate
         flawgate("run", "cell.toml")
     [[one]] = (found["inspections"] for found in lines(flawgate("records", "show", ODD, "--json")))
     assert [event["kind"] for event in one["events"]] == ["evidence_lost"]
+
+
+def test_sheet_has_the_latest_decision_on_each_part(flawgate, data, tmp_path):
+    for own, word in enumerate(("reinspect", "reject")):
+        values = f"{own}, '2027-01-01', {B}, 'level 3', '{word}', '', '[]'"
+        tamper(data, f"INSERT INTO decisions VALUES ({values})")
+    flawgate("records", "export", "--csv", "all.csv")
+    with (tmp_path / "all.csv").open(encoding="utf-8-sig") as file:
+        told = [(row["disposition"], row["author"]) for row in csv.DictReader(file)]
+    assert told == [("", ""), ("reject", "level 3"), ("", "")]

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from adapters.cli.cell import load_recipes
-from adapters.cli.channels import Inlet
-from adapters.cli.criteria import load_criteria
-from adapters.cli.settings import load_settings
+from adapters.cli.assembly.cell import load_recipes
+from adapters.cli.assembly.channels import Inlet
+from adapters.cli.assembly.criteria import load_criteria
+from adapters.cli.assembly.settings import load_settings
 from agent.rules.recipe import Recipe
 from detector.errors import InputError
 

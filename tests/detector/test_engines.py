@@ -83,10 +83,10 @@ def test_no_slot_is_overwritten_while_batches_overlap(detector):
     pools += [[frame[:, :width] for frame in pools[-1]] for width in (200, 400)]
     alone = {id(frame): exactly(detector.detect(frame)) for pool in pools for frame in pool}
     wanted, found = [], []
-    for _ in range(300 if getattr(detector.engine, "device", "") == "cuda" else 40):
+    for number in range(300 if getattr(detector.engine, "device", "") == "cuda" else 40):
         pool = pools[rng.integers(len(pools))]
         batch = [pool[n] for n in rng.integers(6, size=rng.integers(1, 5))]
-        if not detector.has_free_slot:
+        if number >= detector.engine.slots:
             found += detector.collect()
         detector.submit(batch)
         wanted += [alone[id(frame)] for frame in batch]

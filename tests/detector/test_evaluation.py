@@ -5,7 +5,7 @@ from detector.evaluation.matching import Comparison, Ranking
 from detector.evaluation.scores import Scores
 from detector.indications import Indications
 from detector.labels import Flaw
-from detector.training.calibration import choose_thresholds
+from detector.training.thresholds import choose_thresholds
 
 
 def frame(found, flaws):

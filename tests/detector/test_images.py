@@ -4,6 +4,7 @@ import zlib
 import numpy as np
 import pytest
 import tifffile
+from pydicom import uid
 
 from detector.choices import Polarity
 from detector.data.dataset import load_items
@@ -51,6 +52,13 @@ def test_file_that_is_cut_short_anywhere_is_never_judged_in_part(tmp_path, name)
 def test_huge_image_is_refused_from_its_header(tmp_path, side, suffix):
     write_huge(path := tmp_path / f"a{suffix}", side)
     with pytest.raises(InspectionError, match="over the limit"):
+        next(read_pages(path))
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEG2000Lossless])
+def test_huge_stream_behind_a_small_dicom_header_is_not_decoded(tmp_path, syntax):
+    write_dicom(path := tmp_path / "a.dcm", np.zeros((64, 33_000), np.uint16), syntax, Columns=64)
+    with pytest.raises(InspectionError, match=r"over the limit|buffer"):
         next(read_pages(path))
 
 

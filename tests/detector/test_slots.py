@@ -60,7 +60,7 @@ def detector():
 def test_every_batch_comes_back_in_order_with_its_own_frames(steps):
     detector, found, waiting = Detector(LateEngine(), CARD), [], 0
     for values, collect_early in steps:
-        if not detector.has_free_slot or (collect_early and waiting):
+        if waiting == detector.engine.slots or (collect_early and waiting):
             found, waiting = [*found, detector.collect()], waiting - 1
         frames = [frame(value) for value in values]
         detector.submit(frames)

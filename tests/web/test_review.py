@@ -6,7 +6,7 @@ from contextlib import closing
 import numpy as np
 import tifffile
 
-from adapters.cli.ledger import open_ledger
+from adapters.cli.office.ledger import open_ledger
 from adapters.store.queries import Search
 from agent.verdicts import Cause
 from detector.data.dataset import load_items

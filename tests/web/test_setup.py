@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
-from adapters.cli.criteria import load_criteria
-from adapters.cli.offline import plain_setup
-from adapters.cli.workshop import CellWorkshop
+from adapters.cli.assembly.criteria import load_criteria
+from adapters.cli.assembly.offline import plain_setup
+from adapters.cli.assembly.workshop import CellWorkshop
 from adapters.recording.setup import RecipeSetup, SourceSetup
 from adapters.web.messages import Preview, ViewBrief
 from agent.rules.recipe import Recipe

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, prompt
 
-from adapters.cli.options import DataOption, JsonOption
+from adapters.cli.terminal.options import DataOption, JsonOption
 from adapters.web.roles import Role
 from detector.errors import InputError
 

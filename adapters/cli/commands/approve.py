@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import ConfigArgument, JsonOption
+from adapters.cli.terminal.options import ConfigArgument, JsonOption
 
 
 def approve(
@@ -26,8 +26,8 @@ def approve(
     """
     import json
 
-    from adapters.cli.approving import give_approval
-    from adapters.cli.printing import printable
+    from adapters.cli.terminal.printing import printable
+    from adapters.cli.validation.approving import give_approval
 
     approval = give_approval(config, report, by.strip(), known_bad, (waiver or "").strip() or None)
     digest, how = approval.fingerprint.digest, ", with a waiver" * bool(approval.waiver)

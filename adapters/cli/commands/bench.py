@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import DeviceOption, JsonOption, ModelOption, PixelOption
+from adapters.cli.terminal.options import DeviceOption, JsonOption, ModelOption, PixelOption
 from detector.choices import Device
 
 _Side = Annotated[int, Option(min=128, max=8192, help="Of a frame, in pixels.")]
@@ -57,10 +57,10 @@ def bench(
     import tempfile
     from pathlib import Path
 
-    from adapters.cli.bench import Bench, Setup
+    from adapters.cli.commissioning.bench import Bench, Workload
 
     with tempfile.TemporaryDirectory() as folder:
-        trial = Bench(Setup(model, (height, width), pixel_mm, device), Path(folder), seconds)
+        trial = Bench(Workload(model, (height, width), pixel_mm, device), Path(folder), seconds)
         figures = {
             "width": width,
             "height": height,

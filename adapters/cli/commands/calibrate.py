@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import JsonOption
+from adapters.cli.terminal.options import JsonOption
 from detector.errors import InputError
 
 
@@ -35,6 +35,7 @@ def calibrate(
 
     from detector.correction.calibration import Calibration, Technique
     from detector.correction.survey import Stack, measure_panel
+    from detector.files import check_writable
     from detector.images.folders import expand
     from detector.schema import explain
 
@@ -48,6 +49,7 @@ def calibrate(
         technique = Technique(average=average, pitch_mm=pitch_mm, magnification=magnification)
     except ValidationError as error:
         raise InputError(f"--{explain(error).replace('_', '-')}") from error
+    check_writable(out)
     darks, flats = (Stack.read(expand(paths)) if paths else None for paths in (dark, flat))
     maps = measure_panel(darks, flats) if darks else None
     (calibration := Calibration(technique, maps)).save(out)

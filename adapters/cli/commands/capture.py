@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import ConfigArgument
+from adapters.cli.terminal.options import ConfigArgument
 from detector.errors import InputError
 
 
@@ -27,9 +27,9 @@ def capture(
     import numpy as np
     import tifffile
 
-    from adapters.cli.channels import open_source
-    from adapters.cli.printing import progress_bar
-    from adapters.cli.settings import load_settings
+    from adapters.cli.assembly.channels import open_source
+    from adapters.cli.assembly.settings import load_settings
+    from adapters.cli.terminal.printing import progress_bar
     from agent.frames import Frame, Gap
 
     chosen = [one for one in load_settings(config).source if source in (None, one.name)]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import (
+from adapters.cli.terminal.options import (
     DeviceOption,
     JsonOption,
     ModelOption,
@@ -53,7 +53,7 @@ def demo(
     import itertools
     import json
 
-    from adapters.cli.showcase import Showcase
+    from adapters.cli.commissioning.showcase import Showcase
     from adapters.sim.conveyor import parts_from_files, simulated_parts
     from detector.images.folders import require_images
     from detector.synthesis.simulator import SIMULATORS

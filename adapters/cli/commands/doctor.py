@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.options import JsonOption
+from adapters.cli.terminal.options import JsonOption
 from detector.errors import InputError
 
 _FRAMES = 10
@@ -35,7 +35,7 @@ def _examine(config: Path, as_json: bool) -> None:
     import json
     import logging
 
-    from adapters.cli.checkup import examine
+    from adapters.cli.commissioning.checkup import examine
 
     logging.disable(logging.INFO)
     checks = []

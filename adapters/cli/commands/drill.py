@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from adapters.cli.options import JsonOption
+from adapters.cli.terminal.options import JsonOption
 
 
 class Protocol(StrEnum):
@@ -37,8 +37,8 @@ def drill(
 
     from pydantic import TypeAdapter
 
-    from adapters.cli.links import open_link, open_memory
-    from adapters.cli.stopping import run_until_stopped
+    from adapters.cli.assembly.links import open_link, open_memory
+    from adapters.cli.terminal.stopping import run_until_stopped
     from adapters.drill.cell import TIMEOUT_S, DrillCell
     from adapters.drill.report import Finding, run_drill
     from adapters.drill.scenarios import SCENARIOS

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from adapters.cli.options import (
+from adapters.cli.terminal.options import (
     DeviceOption,
     JsonOption,
     ModelArgument,
@@ -37,7 +37,7 @@ def evaluate(
     import json
     import logging
 
-    from adapters.cli.printing import as_table, progress_bar
+    from adapters.cli.terminal.printing import as_table, progress_bar
     from detector.data.dataset import load_items
     from detector.evaluation.trial import choose_items, try_model
     from detector.models.model import Model

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import ModelArgument
+from adapters.cli.terminal.options import ModelArgument
 from detector.errors import InputError
 
 
@@ -17,7 +17,7 @@ def export(
 
     Example: flawgate export weld --out weld.onnx
     """
-    from adapters.cli.workbench import check_writable
+    from detector.files import check_writable
     from detector.models.exchange import write_onnx
     from detector.models.model import Model
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.options import (
+from adapters.cli.terminal.options import (
     CalibrationOption,
     DeviceOption,
     JsonOption,
@@ -50,10 +50,10 @@ def inspect(
 
     Example: flawgate inspect radiographs/ --overlays overlays/
     """
-    from adapters.cli.channels import load_calibration, scale_of
-    from adapters.cli.criteria import load_criteria
-    from adapters.cli.desk import Desk
-    from adapters.cli.procedures import Procedures
+    from adapters.cli.assembly.channels import load_calibration, scale_of
+    from adapters.cli.assembly.criteria import load_criteria
+    from adapters.cli.assembly.procedures import Procedures
+    from adapters.cli.office.desk import Desk
     from agent.conditioning import Conditioner
     from detector.errors import InputError
     from detector.models.model import Model

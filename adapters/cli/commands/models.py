@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from adapters.cli.options import JsonOption
+from adapters.cli.terminal.options import JsonOption
 from detector.choices import Arch
 from detector.errors import InputError
 
@@ -23,7 +23,7 @@ def models(
     import dataclasses
     import json
 
-    from adapters.cli.printing import as_table
+    from adapters.cli.terminal.printing import as_table
     from detector.models.architecture import Architecture
     from detector.models.model import Model, bundled_models
     from detector.models.size import Size

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.options import (
+from adapters.cli.terminal.options import (
     DeviceOption,
     JsonOption,
     OtherModelOption,
@@ -59,9 +59,9 @@ def qualify(
 
     Example: flawgate qualify recordings/ --truth dispositions.csv --out report.html
     """
-    from adapters.cli import conclusions
-    from adapters.cli.workbench import check_writable
+    from adapters.cli.validation import conclusions
     from adapters.reports.truth import read_hit_miss, read_truth
+    from detector.files import check_writable
 
     if bool(data) == bool(hit_miss):
         raise InputError("give either recordings or images, or --hit-miss")
@@ -71,8 +71,8 @@ def qualify(
         pod = read_hit_miss(hit_miss, size_column, hit_column, size_axis)
         raise Exit(conclusions.tell_pod(pod, str(hit_miss), out, as_json=as_json))
 
-    from adapters.cli.offline import Changes
-    from adapters.cli.qualifying import Qualifying
+    from adapters.cli.assembly.offline import Changes
+    from adapters.cli.validation.qualifying import Qualifying
     from agent.validation.qualification import Limits
     from agent.validation.virtual import VirtualPores
 

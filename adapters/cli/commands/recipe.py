@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Typer
 
-from adapters.cli.options import JsonOption, ModelOption, PixelOption
+from adapters.cli.terminal.options import JsonOption, ModelOption, PixelOption
 
 recipe = Typer(
     help="Check a recipe, or print its schema.\n\nExample: flawgate recipe check recipe.toml",
@@ -28,7 +28,7 @@ def check(
     """
     import json
 
-    from adapters.cli.criteria import load_criteria
+    from adapters.cli.assembly.criteria import load_criteria
     from agent.rules.examples import run_examples
     from agent.rules.wording import describe
     from agent.welds.plan import plan_film

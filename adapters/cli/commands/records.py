@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from adapters.cli.options import DataOption, JsonOption
+from adapters.cli.terminal.options import DataOption, JsonOption
 from detector.errors import InputError
 
 records = Typer(
@@ -38,7 +38,7 @@ def show(
 
     Example: flawgate records show A17 --data-dir my-cell/data
     """
-    from adapters.cli.ledger import open_ledger
+    from adapters.cli.office.ledger import open_ledger
 
     with open_ledger(data_dir) as ledger:
         ledger.show(serial, as_json=as_json)
@@ -56,7 +56,7 @@ def since_check(
 
     Example: flawgate records since-check --data-dir my-cell/data
     """
-    from adapters.cli.ledger import open_ledger
+    from adapters.cli.office.ledger import open_ledger
 
     with open_ledger(data_dir) as ledger:
         ledger.list_since_check(failed=failed, as_json=as_json)
@@ -78,7 +78,7 @@ def export(
 
     Example: flawgate records export --csv january.csv --since 2027-01-01 --data-dir my-cell/data
     """
-    from adapters.cli.ledger import open_ledger
+    from adapters.cli.office.ledger import open_ledger
     from adapters.store.queries import Search
 
     if not (csv or diconde or training):
@@ -105,7 +105,7 @@ def verify(
 
     Example: flawgate records verify --data-dir my-cell/data
     """
-    from adapters.cli.ledger import open_ledger
+    from adapters.cli.office.ledger import open_ledger
 
     if head is not None and len(head) < 16:
         raise InputError("--head: give at least 16 of the digest's characters")
@@ -136,9 +136,8 @@ def restore(
 
     Example: flawgate records restore backups/cell-7 --data-dir my-cell/data
     """
-    from adapters.cli.storage import sole_use_of
     from adapters.store.backup import copy_data
-    from adapters.store.database import default_path
+    from adapters.store.database import default_path, sole_use_of
 
     if any(data_dir.glob(f"{default_path(data_dir).name}*")):
         raise InputError(f"{data_dir}: has a log; move that folder aside first")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.options import (
+from adapters.cli.terminal.options import (
     DeviceOption,
     JsonOption,
     OtherModelOption,
@@ -36,9 +36,9 @@ def replay(
 
     Example: flawgate replay monday.mcap --recipe stricter.toml
     """
-    from adapters.cli.offline import Changes
-    from adapters.cli.replay_report import ReplayReport
-    from adapters.cli.rerun import reruns
+    from adapters.cli.assembly.offline import Changes
+    from adapters.cli.validation.replay_report import ReplayReport
+    from adapters.cli.validation.rerun import reruns
 
     if pictures.is_file():
         raise InputError(f"--pictures: {pictures} is a file; name a folder")

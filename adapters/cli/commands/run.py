@@ -1,6 +1,6 @@
 """`flawgate run`."""
 
-from adapters.cli.options import ConfigArgument, RecordOption, TraceOption
+from adapters.cli.terminal.options import ConfigArgument, RecordOption, TraceOption
 
 
 def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption = None) -> None:
@@ -12,12 +12,12 @@ def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption 
     import logging
     from collections import Counter
 
-    from adapters.cli.cell import open_cell
-    from adapters.cli.links import tracing
-    from adapters.cli.logs import start_logging
-    from adapters.cli.printing import as_line, as_tally
-    from adapters.cli.settings import load_settings
-    from adapters.cli.stopping import run_until_signal
+    from adapters.cli.assembly.cell import open_cell
+    from adapters.cli.assembly.links import tracing
+    from adapters.cli.assembly.settings import load_settings
+    from adapters.cli.terminal.logs import start_logging
+    from adapters.cli.terminal.printing import as_line, as_tally
+    from adapters.cli.terminal.stopping import run_until_signal
     from agent.verdicts import Outcome, Verdict
 
     logger = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from adapters.cli.options import ConfigArgument, JsonOption
+from adapters.cli.terminal.options import ConfigArgument, JsonOption
 from detector.errors import InputError
 
 
@@ -21,7 +21,7 @@ def signals(
     """
     import json
 
-    from adapters.cli.cell import load_cell
+    from adapters.cli.assembly.cell import load_cell
     from adapters.plc.manual import Manual
 
     settings, _, recipes = load_cell(config)

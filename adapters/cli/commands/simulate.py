@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from adapters.cli.options import ConfigArgument, TraceOption
+from adapters.cli.terminal.options import ConfigArgument, TraceOption
 
 simulate = Typer(
     help="Stand in for a cell's PLC, or for its panel.\n\nExample: flawgate simulate plc cell.toml",
@@ -31,9 +31,9 @@ def plc(
 
     Example: FLAWGATE_PLC__HOST=127.0.0.1 flawgate simulate plc cell.toml
     """
-    from adapters.cli.links import tracing
-    from adapters.cli.stand_ins import StandIns
-    from adapters.cli.stopping import run_until_stopped
+    from adapters.cli.assembly.links import tracing
+    from adapters.cli.commissioning.stand_ins import StandIns
+    from adapters.cli.terminal.stopping import run_until_stopped
 
     with tracing(trace) as traced:
         run_until_stopped(StandIns(config, parts, rate).plc(recipe, traced))
@@ -55,9 +55,9 @@ def source(
 
     Example: flawgate simulate source cell.toml --line-is-empty
     """
-    from adapters.cli.links import tracing
-    from adapters.cli.stand_ins import StandIns
-    from adapters.cli.stopping import run_until_stopped
+    from adapters.cli.assembly.links import tracing
+    from adapters.cli.commissioning.stand_ins import StandIns
+    from adapters.cli.terminal.stopping import run_until_stopped
 
     with tracing(trace) as traced:
         run_until_stopped(StandIns(config, parts, rate).source(traced, line_is_empty=line_is_empty))

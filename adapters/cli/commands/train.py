@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from adapters.cli.options import (
+from adapters.cli.terminal.options import (
     DeviceOption,
     JsonOption,
     PixelOption,
@@ -66,8 +66,9 @@ def train(
 
     With no labels: flawgate train --good good-parts/ --out my.flawgate
     """
-    from adapters.cli.lesson import Lesson
-    from adapters.cli.workbench import check_writable, choose_architecture, run_job
+    from adapters.cli.office.lesson import Lesson
+    from adapters.cli.office.workbench import choose_architecture, run_job
+    from detector.files import check_writable
     from detector.models.model import Model
     from detector.runtime.select import resolve
     from detector.training.preset import Preset

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from genicam import genapi, gentl
 from harvesters.core import Callback, Harvester, ImageAcquirer, ParameterKey, ParameterSet
 
-from adapters.sources.genicam.messages import CameraError, Shot
+from adapters.sources.genicam.messages import CameraError, Taken
 from adapters.sources.genicam.unpacking import FORMATS, unpack
 from adapters.sources.settings import Feature, GenICamSettings
 from detector.errors import InputError, InspectionError
@@ -64,7 +64,7 @@ class _Flag(Callback):  # type: ignore[misc]
         self.raised = True
 
 
-class Device:
+class OpenCamera:
     """An open camera, with its features set."""
 
     def __init__(self, harvester: Harvester, index: int, settings: GenICamSettings) -> None:
@@ -100,17 +100,17 @@ class Device:
         self._nodes.Width.node.invalidate_node()
         self._nodes.Width.get_value(False, True)
 
-    def fetch(self, order: int) -> Shot | None:
+    def fetch(self, order: int) -> Taken | None:
         """Wait a moment for a frame."""
         self._incomplete.raised = False
         if (buffer := self._acquirer.try_fetch(timeout=_WAIT_S, is_raw=True)) is None:
-            return Shot(order, None, None, "came incomplete") if self._incomplete.raised else None
+            return Taken(order, None, None, "came incomplete") if self._incomplete.raised else None
         # The buffer is overwritten once it is queued, and reading it after a stop is a crash.
         frame_id = _optional(lambda: buffer.frame_id, None)
         try:
-            return Shot(order, frame_id, self._pixels(buffer))
+            return Taken(order, frame_id, self._pixels(buffer))
         except InspectionError as error:
-            return Shot(order, frame_id, None, f"is unusable: {error}")
+            return Taken(order, frame_id, None, f"is unusable: {error}")
         finally:
             buffer.parent.queue_buffer(buffer)
 

@@ -17,7 +17,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Listed:
+class DeviceList:
     """The devices that the producer has."""
 
     devices: list[dict[str, str]]
@@ -39,7 +39,7 @@ class Armed:
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Taken:
     """A frame that was exposed for an order, or the reason why it cannot be used."""
 
     order: int
@@ -53,7 +53,7 @@ class Alive:
     """The camera has just answered a probe."""
 
 
-Report: TypeAlias = Listed | Opened | Armed | Shot | Alive
+Report: TypeAlias = DeviceList | Opened | Armed | Taken | Alive
 
 
 class Purpose(Enum):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from adapters.sources.genicam.messages import Armed, CameraError, Opened, Order, Shot
+from adapters.sources.genicam.messages import Armed, CameraError, Opened, Order, Taken
 from adapters.sources.genicam.process import CameraProcess, check_installation
 from adapters.sources.settings import GenICamSettings
 from agent.frames import Address, Exposure, Frame, Gap
@@ -94,7 +94,7 @@ class GenICamSource:
                     self._welcome(camera, opened)
                 case Armed(number):
                     self._armed = max(self._armed, number)
-                case Shot() as shot if self._take and shot.order == self._take.number:
+                case Taken() as shot if self._take and shot.order == self._take.number:
                     self._has_worked = True
                     yield from self._deliver(self._take, shot)
                     if not self._take:
@@ -129,7 +129,7 @@ class GenICamSource:
         address = replace(self._address(take, 0), last=True) if take and take.exposure else None
         yield Gap(address, Reason(cause, f"{self._name} {problem}"))
 
-    def _deliver(self, take: _Take, shot: Shot) -> Iterator[Frame | Gap]:
+    def _deliver(self, take: _Take, shot: Taken) -> Iterator[Frame | Gap]:
         frame_id = shot.frame_id if shot.frame_id is not None else take.expected_id
         if lost := lost_between(take.expected_id, frame_id):
             frames = "1 frame" if lost == 1 else f"{lost} frames"

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adapters.sources.genicam.messages import CameraError, Listed, Opened, Order, Purpose, Shot
+from adapters.sources.genicam.messages import CameraError, DeviceList, Opened, Order, Purpose, Taken
 from adapters.sources.genicam.process import CameraProcess, check_installation
 from adapters.sources.genicam.source import lost_between
 from adapters.sources.settings import GenICamSettings
@@ -15,7 +15,7 @@ _MOST_BROKEN = 50
 
 
 @dataclass
-class Trial:
+class Attempt:
     """How far it got."""
 
     devices: list[dict[str, str]] = field(default_factory=list)
@@ -38,10 +38,10 @@ def find_device(settings: GenICamSettings) -> str:
     return report.device_id
 
 
-def try_producer(producer: Path, frames: int) -> Trial:
+def try_producer(producer: Path, frames: int) -> Attempt:
     """Take some whole frames in a free run."""
     check_installation(settings := GenICamSettings(type="genicam", producer=producer))
-    trial, expected = Trial(), None
+    trial, expected = Attempt(), None
     with closing(CameraProcess(settings, Purpose.FIRST)) as camera:
         while trial.frames < frames and not trial.problem:
             try:
@@ -50,16 +50,16 @@ def try_producer(producer: Path, frames: int) -> Trial:
                 trial.problem = f"{error}; check the power, the cable and that nothing else uses it"
                 break
             match report:
-                case Listed(devices):
+                case DeviceList(devices):
                     trial.devices = devices
                 case Opened():
                     trial.pixel_format = report.pixel_format
                     camera.order(Order(1, frames=None))
-                case Shot(pixels=None):
+                case Taken(pixels=None):
                     trial.lost, expected = trial.lost + 1, None
                     if trial.lost > _MOST_BROKEN:
                         trial.problem = f"frame after frame {report.problem}; check the link"
-                case Shot(_, frame_id, pixels) if pixels is not None:
+                case Taken(_, frame_id, pixels) if pixels is not None:
                     trial.frames, trial.shape = trial.frames + 1, pixels.shape
                     trial.lost += lost_between(expected, frame_id)
                     expected = None if frame_id is None else frame_id + 1

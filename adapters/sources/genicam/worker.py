@@ -10,12 +10,12 @@ import signal
 import time
 from multiprocessing.connection import Connection
 
-from adapters.sources.genicam.device import FAILURES, Device, choose, discover
+from adapters.sources.genicam.device import FAILURES, OpenCamera, choose, discover
 from adapters.sources.genicam.messages import (
     Alive,
     Armed,
     CameraError,
-    Listed,
+    DeviceList,
     Opened,
     Order,
     Purpose,
@@ -31,12 +31,12 @@ def serve(settings: GenICamSettings, agent: Connection, purpose: Purpose) -> Non
     try:
         harvester, devices = discover(settings)
         with harvester:
-            agent.send(Listed(devices))
+            agent.send(DeviceList(devices))
             index = choose(devices[:1] if purpose is Purpose.FIRST else devices, settings.device)
             if purpose is Purpose.NONE:
                 agent.send(Opened(devices[index]["id"], ""))
                 return
-            device = Device(harvester, index, settings)
+            device = OpenCamera(harvester, index, settings)
             # harvesters has just taken Ctrl-C, at which it would drop the camera under open parts.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             agent.send(Opened(devices[index]["id"], device.pixel_format))
@@ -58,7 +58,7 @@ def _report(agent: Connection, error: BaseException) -> None:
 
 
 class _Worker:
-    def __init__(self, device: Device, settings: GenICamSettings, agent: Connection) -> None:
+    def __init__(self, device: OpenCamera, settings: GenICamSettings, agent: Connection) -> None:
         self._device, self._settings, self._agent = device, settings, agent
         self._order = 0
         self._owed = self._to_skip = 0.0

@@ -22,7 +22,7 @@ from adapters.web.replies import as_json, as_pixels
 from adapters.web.review import Ruling
 from adapters.web.roles import Role
 from adapters.web.station import STATION
-from agent.verdicts import Outcome
+from agent.verdicts import Outcome, inspection_of
 
 logger = logging.getLogger(__name__)
 routes = web.RouteTableDef()
@@ -119,7 +119,7 @@ def _read_dossier(inspection: str, connection: Connection) -> Row:
         raise web.HTTPNotFound(text="there is no such inspection")
     found = dossier(connection, dict(row))
     is_kept = bool(kept_pictures(found))
-    weld = inspection.partition("-")[0]  # which its sections' ids begin with
+    weld = inspection_of(inspection)
     family = verdicts.c.id.between(weld, f"{weld}."), verdicts.c.id != inspection
     telling = (verdicts.c.verdict != Outcome.ACCEPT) | (verdicts.c.id == weld)
     related = select(*verdicts.c["id", "part_id", "verdict"]).where(*family, telling)

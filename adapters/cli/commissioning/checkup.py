@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adapters.cli.cell import load_inlets, load_recipes, prove_models
-from adapters.cli.criteria import Criteria
-from adapters.cli.links import open_link
-from adapters.cli.procedures import Procedures
-from adapters.cli.settings import CellSettings, load_settings
+from adapters.cli.assembly.cell import load_inlets, load_recipes, prove_models
+from adapters.cli.assembly.criteria import Criteria
+from adapters.cli.assembly.links import open_link
+from adapters.cli.assembly.procedures import Procedures
+from adapters.cli.assembly.settings import CellSettings, load_settings
 from adapters.plc.settings import AnyPlc, ModbusSettings, OpcUaSettings, S7Settings, mirrored
 from adapters.plc.signals import FromPlc, ToPlc
 from adapters.plc.transport import LinkError
@@ -34,7 +34,7 @@ _LEAST_FREE_BYTES = 2**30
 _ZEROMQ_GREETING = b"\xff"
 
 
-class Check(NamedTuple):
+class Diagnosis(NamedTuple):
     """One finding. The detail of a failure says how to mend it."""
 
     name: str
@@ -42,14 +42,14 @@ class Check(NamedTuple):
     detail: str
 
 
-def examine(config: Path) -> Iterator[Check]:
+def examine(config: Path) -> Iterator[Diagnosis]:
     """Run every check that the failures before it leave possible."""
     try:
         settings, folder = load_settings(config), config.parent
     except InputError as error:
-        yield Check("settings", False, str(error))
+        yield Diagnosis("settings", False, str(error))
         return
-    yield Check("settings", True, f'cell "{settings.name}", in {settings.mode} mode')
+    yield Diagnosis("settings", True, f'cell "{settings.name}", in {settings.mode} mode')
     recipes: list[Criteria] = []
     yield _check("model", partial(_models, settings, folder, recipes))
     if recipes:
@@ -61,14 +61,14 @@ def examine(config: Path) -> Iterator[Check]:
     yield _check("database", partial(state_of, default_path(folder / settings.data_dir)))
     if url := settings.database:
         yield _check("database", lambda: state_of(plant_database(url.get_secret_value())))
-    yield _check("disk", partial(_disk, folder / settings.data_dir, settings.deadline_ms))
+    yield _check("disk", partial(_disk, folder / settings.data_dir, settings))
 
 
-def _check(name: str, look: Callable[[], str]) -> Check:
+def _check(name: str, look: Callable[[], str]) -> Diagnosis:
     try:
-        return Check(name, True, look())
+        return Diagnosis(name, True, look())
     except (InputError, OSError) as error:
-        return Check(name, False, str(error))
+        return Diagnosis(name, False, str(error))
 
 
 def _models(settings: CellSettings, folder: Path, recipes: list[Criteria]) -> str:
@@ -163,7 +163,7 @@ async def _plc(settings: AnyPlc | None, folder: Path, recipes: list[int]) -> str
     return f"{answer}; writing was not tried"
 
 
-def _disk(data_dir: Path, deadline_ms: float) -> str:
+def _disk(data_dir: Path, settings: CellSettings) -> str:
     nearest = next(
         one for one in (data_dir.absolute(), *data_dir.absolute().parents) if one.exists()
     )
@@ -181,6 +181,8 @@ def _disk(data_dir: Path, deadline_ms: float) -> str:
         raise InputError(
             f"{nearest}: only {free / 2**20:.0f} MiB are free; make room, or move data_dir"
         )
-    if sync_ms > deadline_ms / 2:
+    if sync_ms > settings.deadline_ms / 2:
         raise InputError(f"{nearest}: a sync takes {sync_ms:.0f} ms; put data_dir on a local SSD")
-    return f"{nearest} has {free / 2**30:.0f} GiB free, and syncs in {sync_ms:.1f} ms"
+    budgets_gb = sum(one.budget_gb for one in (settings.evidence, settings.recording) if one)
+    wanted = f"beside the log, evidence and any recordings may take {budgets_gb:g} GB"
+    return f"{nearest} syncs in {sync_ms:.1f} ms, and has {free / 1e9:.0f} GB free; {wanted}"

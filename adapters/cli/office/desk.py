@@ -12,8 +12,8 @@ from pathlib import Path
 
 import cv2
 
-from adapters.cli import drawing, printing
-from adapters.cli.offline import judge_all
+from adapters.cli.assembly.offline import judge_all
+from adapters.cli.terminal import drawing, printing
 from adapters.sources.files import FileSource
 from agent.channels import Channel
 from agent.conditioning import Conditioner, Radiograph

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from adapters.cli.criteria import Criteria
+from adapters.cli.assembly.criteria import Criteria
 from agent.conditioning import Conditioner
 from agent.fingerprint import Fingerprint
 from agent.procedure import Procedure

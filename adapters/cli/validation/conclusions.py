@@ -5,12 +5,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adapters.cli.printing import printable
+from adapters.cli.terminal.printing import printable
 from agent.validation.pod import Pod
 from detector.choices import SizeAxis
 
 if TYPE_CHECKING:
-    from adapters.cli.qualifying import Qualifying
+    from adapters.cli.validation.qualifying import Qualifying
     from agent.validation.qualification import Limits
 
 

@@ -13,12 +13,12 @@ import numpy as np
 import tifffile
 
 from adapters.children import start_child
-from adapters.cli.cell import open_cell
-from adapters.cli.criteria import load_criteria
-from adapters.cli.offline import judge_all
-from adapters.cli.procedures import Procedures
-from adapters.cli.settings import CellSettings
-from adapters.cli.stopping import run_until_signal
+from adapters.cli.assembly.cell import open_cell
+from adapters.cli.assembly.criteria import load_criteria
+from adapters.cli.assembly.offline import judge_all
+from adapters.cli.assembly.procedures import Procedures
+from adapters.cli.assembly.settings import CellSettings
+from adapters.cli.terminal.stopping import run_until_signal
 from adapters.plc.signals import FromPlc, ToPlc, VerdictCode
 from adapters.plc.trace import Trace
 from adapters.sim import rush
@@ -45,7 +45,7 @@ _PIXELS_OF_A_KIND, _TRIES = 8 * 640 * 640, 20
 
 
 @dataclass(frozen=True)
-class Setup:
+class Workload:
     """What is to be timed, with the default recipe."""
 
     model: str
@@ -71,7 +71,7 @@ class _Outputs(Trace):
 class Bench:
     """Times simulated 16-bit frames. It writes only into `folder`."""
 
-    def __init__(self, setup: Setup, folder: Path, seconds: float) -> None:
+    def __init__(self, setup: Workload, folder: Path, seconds: float) -> None:
         self._setup, self._folder, self._seconds = setup, folder, seconds
         criteria = load_criteria(None, Model.load(setup.model), lambda *_: setup.pixel_mm)
         feeds = {view: [Conditioner(_POLARITY)] for view in criteria.models}

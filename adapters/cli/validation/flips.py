@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from adapters.cli import drawing
-from adapters.cli.printing import file_name, printable
-from adapters.cli.rerun import Rerun
+from adapters.cli.terminal import drawing
+from adapters.cli.terminal.printing import file_name, printable
+from adapters.cli.validation.rerun import Rerun
 from agent.conditioning import Radiograph
 from agent.validation.comparison import Noted
 from agent.verdicts import Verdict

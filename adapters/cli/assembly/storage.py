@@ -1,14 +1,12 @@
 """A cell's data folder, opened for the line."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
-
-from adapters.cli.settings import CellSettings
-from adapters.store.database import open_log, plant_database, read_log
+from adapters.cli.assembly.settings import CellSettings
+from adapters.store.database import open_log, plant_database, read_log, sole_use_of
 from adapters.store.forwarding import forwarding
 from adapters.store.keeper import Keeper
 from adapters.store.log import SqlLog
@@ -16,7 +14,6 @@ from adapters.store.open_parts import open_parts_in
 from adapters.store.register import SqlRegister
 from adapters.store.shelf import Shelf
 from agent.fingerprint import Fingerprint
-from detector.errors import InputError
 
 
 class Storage(NamedTuple):
@@ -52,12 +49,3 @@ def open_storage(
         shelf = Shelf(reader, data_dir, round(1e9 * settings.evidence.budget_gb))
         keeper = Keeper(shelf, settings.evidence, settings.polarity)
         yield Storage(log, keeper, SqlRegister(reader, settings.name), others)
-
-
-def sole_use_of(data_dir: Path) -> AbstractContextManager[object]:
-    """Take a lock that ends with the process, however that ends."""
-    try:
-        return filelock.FileLock(data_dir / "agent.lock").acquire(blocking=False)
-    except filelock.Timeout as error:
-        problem = "another Flawgate is running on this data folder; stop it, or choose another"
-        raise InputError(f"{data_dir}: {problem}") from error

@@ -8,9 +8,9 @@ from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from adapters.cli.criteria import Criteria
-from adapters.cli.logs import start_logging
-from adapters.cli.settings import CellSettings
+from adapters.cli.assembly.criteria import Criteria
+from adapters.cli.assembly.settings import CellSettings
+from adapters.cli.terminal.logs import start_logging
 from adapters.recording.setup import Setup
 from adapters.web.messages import Brief, ViewBrief
 from adapters.web.process import WebProcess, address_of, listen
@@ -58,7 +58,7 @@ def _view_brief(setting: Setting) -> ViewBrief:
 def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connection) -> None:
     import asyncio
 
-    from adapters.cli.workshop import CellWorkshop
+    from adapters.cli.assembly.workshop import CellWorkshop
     from adapters.web.server import serve
 
     start_logging(as_json=json_logs)

@@ -10,11 +10,12 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from adapters.cli.printing import file_name, printable
+from adapters.cli.terminal.printing import file_name, printable
 from adapters.reports.sheet import write_sheet
 from adapters.store.audit import Audit
 from adapters.store.database import describe, read_log
 from adapters.store.queries import (
+    REVIEW_COLUMNS,
     Search,
     dossier,
     kept_pictures,
@@ -26,6 +27,7 @@ from adapters.store.schema import verdicts
 from adapters.store.shelf import pixels_of, read_evidence
 from adapters.store.training_set import training_files
 from detector.errors import InputError
+from detector.files import check_writable, written_whole
 
 
 @contextmanager
@@ -39,7 +41,7 @@ def open_ledger(data_dir: Path) -> Iterator["Ledger"]:
 
 
 class Ledger:
-    """It changes nothing in the data folder."""
+    """It only reads."""
 
     def __init__(self, connection: Connection, data_dir: Path) -> None:
         self._connection, self._data_dir = connection, data_dir
@@ -57,12 +59,10 @@ class Ledger:
         failure = last_failed_check(self._connection)
         if failed and not failure:
             raise InputError(f"{self._data_dir}: no check has failed")
-        until = failure["decided_at"] if failure and failed else None
-        check = last_good_check(self._connection, until)
-        rows = Search(since=check["decided_at"] if check else None, until=until).rows(
-            self._connection
-        )
-        rows = (row for row in rows if not check or row["id"] != check["id"])
+        end = failure if failed else None
+        check = last_good_check(self._connection, end)
+        first, last = (one["row"] if one else None for one in (check, end))
+        rows = Search(after_row=first, before_row=last).rows(self._connection)
         if as_json:
             print(_json({"check": check, "failed_check": failure, "parts": list(rows)}))
             return
@@ -84,9 +84,10 @@ class Ledger:
 
     def write_csv(self, search: Search, path: Path) -> None:
         """Export verdicts."""
-        if path.exists():
-            raise InputError(f"{path}: exists already; remove it, or choose another name")
-        count = write_sheet(path, verdicts.c.keys(), search.rows(self._connection))
+        check_writable(path)
+        columns = *verdicts.c.keys(), *REVIEW_COLUMNS
+        with written_whole(path) as partial:
+            count = write_sheet(partial, columns, search.reviewed_rows(self._connection))
         print(f"Wrote {count} verdicts to {path}.")
 
     def write_diconde(self, search: Search, folder: Path) -> None:
@@ -102,7 +103,8 @@ class Ledger:
                 content = read_evidence(self._data_dir, row)
                 path = folder / f"{file_name(found['part_id'], found['id'])}-{number}.dcm"
                 if not path.exists():
-                    write_diconde(path, found, number, pixels_of(content))
+                    with written_whole(path) as partial:
+                        write_diconde(partial, found, number, pixels_of(content))
         print(f"{folder} has {written} pictures. {bare} verdicts have no evidence.")
 
     def write_training(self, search: Search, folder: Path) -> None:

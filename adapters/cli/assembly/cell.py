@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from adapters.cli.channels import Inlet
-from adapters.cli.criteria import Criteria, load_criteria
-from adapters.cli.links import open_link
-from adapters.cli.procedures import Procedures
-from adapters.cli.settings import CellSettings, load_settings
-from adapters.cli.station import open_station
-from adapters.cli.storage import open_storage
-from adapters.cli.supervisor import Supervisor
+from adapters.cli.assembly.channels import Inlet
+from adapters.cli.assembly.criteria import Criteria, load_criteria
+from adapters.cli.assembly.links import open_link
+from adapters.cli.assembly.procedures import Procedures
+from adapters.cli.assembly.settings import CellSettings, load_settings
+from adapters.cli.assembly.station import open_station
+from adapters.cli.assembly.storage import open_storage
+from adapters.cli.assembly.supervisor import Supervisor
 from adapters.plc.handshake import Handshake
 from adapters.plc.trace import Trace
 from adapters.recording.recorder import Recorder, RecordingSettings
@@ -54,7 +54,7 @@ def open_cell(
         storage = open_storage(settings, folder, fingerprints[0])
         log, keeper, register, others = stack.enter_context(storage)
         films = any(surveyor.is_filmed for surveyor in procedures[0].surveyors.values())
-        channels = [one.open(log.judged, plc=bool(plc), films=films) for one in inlets]
+        channels = [one.open(register.judged, plc=bool(plc), films=films) for one in inlets]
         permits = Permits(
             settings.mode, None if simulated else register, fingerprints, settings.shift_starts
         )

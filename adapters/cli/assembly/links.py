@@ -68,5 +68,5 @@ def tracing(path: Path | None) -> Iterator[Trace | None]:
     if path is None or path == Path("-"):
         yield Trace(sys.stderr.write) if path else None
         return
-    with path.open("a", buffering=1, encoding="utf-8") as file:
-        yield Trace(file.write)
+    with path.open("ab", buffering=0) as file:
+        yield Trace(lambda line: file.write(line.encode()))

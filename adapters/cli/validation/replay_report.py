@@ -4,9 +4,9 @@ import json
 import time
 from pathlib import Path
 
-from adapters.cli.flips import Flip, draw_flips
-from adapters.cli.printing import printable, progress_bar
-from adapters.cli.rerun import Rerun
+from adapters.cli.terminal.printing import printable, progress_bar
+from adapters.cli.validation.flips import Flip, draw_flips
+from adapters.cli.validation.rerun import Rerun
 from agent.fingerprint import tell
 from agent.validation.comparison import Noted
 from agent.verdicts import Verdict

@@ -59,7 +59,7 @@ class Inlet:
         calibration = load_calibration(path, polarity)
         self.pixel_mm = scale_of(stated_mm, calibration)
         can_freeze = not isinstance(settings, FolderSettings) and not settings.allow_repeats
-        self.conditioner = Conditioner(polarity, calibration, live=can_freeze)
+        self.conditioner = Conditioner(polarity, calibration, can_freeze=can_freeze)
         self.setup = SourceSetup(
             views=settings.views, calibration=path, pixel_mm=self.pixel_mm, can_freeze=can_freeze
         )

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.cli.channels import load_calibration
-from adapters.cli.criteria import Criteria, load_criteria
-from adapters.cli.procedures import Procedures
-from adapters.cli.stopping import run_until_signal
+from adapters.cli.assembly.channels import load_calibration
+from adapters.cli.assembly.criteria import Criteria, load_criteria
+from adapters.cli.assembly.procedures import Procedures
+from adapters.cli.terminal.stopping import run_until_signal
 from adapters.recording.setup import RecipeSetup, Setup, SourceSetup
 from agent.channels import Channel
 from agent.conditioning import Conditioner
@@ -66,7 +66,7 @@ class OfflineCell:
         ]
         model, builder = Model.load(str(setup.model)), Procedures(device, setup.polarity, min_score)
         as_in_the_cell = [
-            Conditioner(setup.polarity, calibration, live=source.can_freeze)
+            Conditioner(setup.polarity, calibration, can_freeze=source.can_freeze)
             for source, calibration in zip(setup.sources, self._calibrations, strict=True)
         ]
         self.criteria: dict[int, Criteria] = {}

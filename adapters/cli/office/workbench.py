@@ -1,7 +1,6 @@
 """What the model commands do around the library: check their files, and tell the result."""
 
 import logging
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,14 +14,6 @@ if TYPE_CHECKING:
     from detector.training.job import Job
 
 logger = logging.getLogger(__name__)
-
-
-def check_writable(path: Path) -> None:
-    """Fail before long work, and not after it. A model is never overwritten."""
-    if path.exists():
-        raise InputError(f"{path}: exists already; remove it, or choose another name")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def choose_architecture(

@@ -3,17 +3,17 @@
 import hashlib
 from pathlib import Path
 
-from adapters.cli.cell import load_cell, open_procedures
+from adapters.cli.assembly.cell import load_cell, open_procedures
 from adapters.reports.qualification import read_conclusion
 from adapters.store.database import default_path, open_log, read_log
 from adapters.store.log import SqlLog
 from adapters.store.register import SqlRegister
-from adapters.store.shelf import write_durably
 from agent.entries import Approval
 from agent.fingerprint import Fingerprint, tell
 from agent.ports import LogError
 from agent.verdicts import Outcome
 from detector.errors import InputError
+from detector.files import written_whole
 
 
 def give_approval(
@@ -39,8 +39,8 @@ def give_approval(
     )
     try:
         _require_check(data_dir, settings.name, approval)
-        (data_dir / copy).parent.mkdir(exist_ok=True)
-        write_durably(data_dir / copy, content)
+        with written_whole(data_dir / copy) as partial:
+            partial.write_bytes(content)
         with open_log(data_dir) as engine:
             log = SqlLog(
                 engine, data_dir, cell=settings.name, mode=settings.mode, fingerprint=fingerprint

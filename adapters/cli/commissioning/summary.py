@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import text
 
-from adapters.cli.printing import as_table
-from adapters.sim.conveyor import Part
+from adapters.cli.terminal.printing import as_table
+from adapters.sim.conveyor import SimulatedPart
 from adapters.sim.plc import Gate, Passage
 from adapters.store.database import default_path, read_log
 from agent.verdicts import Outcome
@@ -32,7 +32,7 @@ class Summary:
     _passages: dict[str, Passage] = field(default_factory=dict)
     _truth: dict[str, str] = field(default_factory=dict)
 
-    def add(self, part: Part, passage: Passage) -> None:
+    def add(self, part: SimulatedPart, passage: Passage) -> None:
         """Note a part that has reached the gate."""
         self._passages[part.id] = passage
         if part.flawed is not None:

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.cli.cell import open_cell
-from adapters.cli.printing import as_line
-from adapters.cli.settings import CellSettings
-from adapters.cli.stopping import on_stop_signal
-from adapters.cli.summary import Summary
-from adapters.sim.conveyor import Part
+from adapters.cli.assembly.cell import open_cell
+from adapters.cli.assembly.settings import CellSettings
+from adapters.cli.commissioning.summary import Summary
+from adapters.cli.terminal.printing import as_line
+from adapters.cli.terminal.stopping import on_stop_signal
+from adapters.sim.conveyor import SimulatedPart
 from adapters.sim.rig import Rig, simulated_rig
 from adapters.web.roles import DEMO_USER
 from adapters.web.settings import WebSettings
@@ -42,7 +42,7 @@ class Showcase:
     port: int | None
     quiet: bool
 
-    async def run(self, parts: Iterator[Part], pace_s: float) -> Summary:
+    async def run(self, parts: Iterator[SimulatedPart], pace_s: float) -> Summary:
         """Run until the parts are used up or a signal comes, pausing `pace_s` after each."""
         summary, stopping = Summary(self.data_dir, f"demo-{uuid.uuid4().hex[:8]}"), asyncio.Event()
         recipe = Recipe.load(self.recipe) if self.recipe else None

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.cli.cell import load_cell
-from adapters.cli.criteria import Criteria
-from adapters.cli.links import open_link, open_memory
+from adapters.cli.assembly.cell import load_cell
+from adapters.cli.assembly.criteria import Criteria
+from adapters.cli.assembly.links import open_link, open_memory
 from adapters.plc.link import Link
 from adapters.plc.settings import AnyPlc
 from adapters.plc.signals import Command, FromPlc

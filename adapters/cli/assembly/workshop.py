@@ -11,11 +11,11 @@ from typing import Any
 import tifffile
 import tomlkit
 
-from adapters.cli import drawing, printing
-from adapters.cli.channels import load_calibration
-from adapters.cli.criteria import MAIN, Criteria
-from adapters.cli.offline import load_in, takers_of
-from adapters.cli.procedures import Procedures
+from adapters.cli.assembly.channels import load_calibration
+from adapters.cli.assembly.criteria import MAIN, Criteria
+from adapters.cli.assembly.offline import load_in, takers_of
+from adapters.cli.assembly.procedures import Procedures
+from adapters.cli.terminal import drawing, printing
 from adapters.recording.setup import RecipeSetup, Setup
 from adapters.sources.files import FileSource
 from adapters.web.messages import Preview, ViewBrief

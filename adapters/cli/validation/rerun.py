@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.cli.offline import Changes, OfflineCell, judge_all
+from adapters.cli.assembly.offline import Changes, OfflineCell, judge_all
 from adapters.recording.playback import Playback
 from adapters.recording.reader import NothingRecordedError, Recording, find_recordings
 from adapters.recording.setup import Setup

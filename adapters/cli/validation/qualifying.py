@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from adapters.cli.cell import load_cell, setup_of
-from adapters.cli.offline import Changes, OfflineCell, judge_all, plain_setup
-from adapters.cli.printing import progress_bar
-from adapters.cli.provenance import Provenance
-from adapters.cli.rerun import Rerun, reruns
+from adapters.cli.assembly.cell import load_cell, setup_of
+from adapters.cli.assembly.offline import Changes, OfflineCell, judge_all, plain_setup
+from adapters.cli.terminal.printing import progress_bar
+from adapters.cli.validation.provenance import Provenance
+from adapters.cli.validation.rerun import Rerun, reruns
 from adapters.recording.setup import Setup
 from adapters.sources.files import FileSource
 from agent.channels import Channel

@@ -9,7 +9,7 @@ from agent.validation.trials import Truth
 from agent.verdicts import SIMULATED
 from detector.choices import Split
 from detector.data.duplicates import signature
-from detector.data.splits import MANIFEST
+from detector.data.splits import manifest_of
 from detector.models.model import Model
 
 
@@ -32,7 +32,7 @@ class Provenance:
 
     def judged_by(self, models: Iterable[Model]) -> None:
         """Learn what some models were trained on."""
-        entries = (one for model in models for one in MANIFEST.validate_json(model.split_json))
+        entries = (one for model in models for one in manifest_of(model))
         self._trained |= {one.signature for one in entries if one.split is Split.TRAIN}
 
     def see(self, frame: Radiograph) -> None:

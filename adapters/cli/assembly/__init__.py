@@ -1,0 +1,1 @@
+"""From settings to a working cell: its channels, procedures, link, storage and station."""

@@ -1,0 +1,1 @@
+"""Work away from the line: judging files, training models and reading the log."""

@@ -1,0 +1,1 @@
+"""What every command shares: options, verdicts as text and as pictures, messages and stopping."""

@@ -1,0 +1,1 @@
+"""Replaying, qualifying and approving a set-up."""

@@ -1,0 +1,29 @@
+"""A verdict's way to the log and the PLC."""
+
+import asyncio
+import time
+
+import pytest
+
+from agent.dispatch import Dispatcher
+from agent.journal import Journal, NoLog
+from agent.ports import Delivery
+from agent.verdicts import Outcome, Section, Verdict
+
+
+@pytest.mark.parametrize("delivery", [Delivery.ACKNOWLEDGED, Delivery.WITHHELD])
+async def test_weld_is_no_better_than_a_section_that_is_withdrawn_while_it_waits(delivery):
+    class Plc:
+        async def deliver(self, verdict):
+            await asyncio.sleep(0.02)
+            is_first_try = verdict.section and verdict.outcome is Outcome.ACCEPT
+            return delivery if is_first_try else Delivery.ACKNOWLEDGED
+
+    committing = asyncio.create_task((journal := Journal(NoLog())).run())
+    dispatcher, deadline = Dispatcher(journal, Plc()), time.monotonic() + 60
+    section = Verdict("W", (), deadline, trigger=1, id="w-1", section=Section(1, 0, 9, "px"))
+    verdicts = section, Verdict("W", (), deadline, trigger=1, id="w")
+    finals = await asyncio.gather(*map(dispatcher.dispatch, verdicts))
+    committing.cancel()
+    wanted = Outcome.FAULT if delivery is Delivery.WITHHELD else Outcome.ACCEPT
+    assert [one.outcome for one in finals] == [wanted] * 2
