@@ -10,6 +10,7 @@ from agent.ports import Delivery, Plc
 from agent.verdicts import Cause, Outcome, Reason, Verdict
 
 _LONGEST_COMMIT_S = 10.0  # for parts with a later deadline, or none
+_HELD_UP = Reason(Cause.DEADLINE_MISSED, "its sections were not delivered by its deadline")
 
 
 @dataclass
@@ -36,8 +37,9 @@ class Dispatcher:
         if weld and verdict.outcome is Outcome.ACCEPT:
             for arrived in list(weld.sections):
                 await arrived.wait()
-            if weld.withdrawal:
-                verdict = replace(verdict, reasons=(weld.withdrawal,))
+            is_late = time.monotonic() >= verdict.deadline
+            if why := weld.withdrawal or (is_late and _HELD_UP):
+                verdict = replace(verdict, reasons=(why,))
         return await self._send(verdict)
 
     async def _of_section(self, verdict: Verdict) -> Verdict:

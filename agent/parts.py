@@ -132,8 +132,12 @@ class Parts:
         if sound and ticket.take.is_film:
             # A film has no fixed length, so each frame that is dealt with in time renews it.
             part.deadline = max(part.deadline, ticket.received_at + self._deadline_s)
-        for verdict in part.add(result, now, None if sound else self._lateness(part)):
-            self._emit(verdict)
+        try:
+            for verdict in part.add(result, now, None if sound else self._lateness(part)):
+                self._emit(verdict)
+        except Exception as error:  # the film may go on, with a stretch that was never judged
+            part.faults.append(Reason(Cause.INFERENCE_FAILED, f"an error in judging: {error!r}"))
+            raise
         self._review(part, now)
 
     def depart(self, part_id: str, now: float) -> None:

@@ -69,10 +69,15 @@ class WatchedFolder:
     def _refresh(self, now: float) -> Iterator[Gap]:
         try:
             present = self._look()
-            self._done |= self._judged(present.keys() - self._done - self._waiting.keys())
+            # Whatever comes or goes is looked up, so only what is here need be remembered.
+            come = present.keys() - self._done - self._waiting.keys()
+            self._done |= self._judged(come)
+            self._done -= self._judged(self._done - present.keys())
         except (InputError, LogError, OSError) as error:
             if self.connected:
-                logger.error("the watched folder cannot be read, still trying: %s", error)
+                logger.error(
+                    "the watched folder or the log cannot be read, still trying: %s", error
+                )
             self._waiting, self.connected = {}, False
             return
         self.connected, paths = True, set(present.values())
@@ -86,7 +91,6 @@ class WatchedFolder:
             for stamp, path in present.items()
             if stamp not in self._done
         }
-        self._done &= present.keys()
 
     def _look(self) -> dict[str, Path]:
         stamps = ((self._stamp(path), path) for path in find_images(self._folder))

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ from detector.arrays import Pixels
 from detector.choices import Polarity
 from detector.errors import InputError
 from detector.files import written_whole
+
+logger = logging.getLogger(__name__)
 
 _LOW, _HIGH = 0.85, 0.9  # shares of the budget; the rest is for parts that are on their way
 _AT_ONCE, _MOST_IN_MEMORY = 200, 10_000
@@ -62,7 +65,7 @@ class Shelf:
             """No row before this one is spare, so the search need not grow with the log."""
             self._reviews = connection.scalar(_LAST_REVIEW) or 0
             for path in connection.scalars(_LAST_REMOVED):  # a kill may have come in between
-                (data_dir / path).unlink(missing_ok=True)
+                self._delete(path)
             self.never_kept = connection.scalars(_never_kept()).all()
             """Inspections whose pictures were still in memory when a run was killed."""
 
@@ -105,9 +108,15 @@ class Shelf:
             if connection.scalar(_SPARE.where(evidence.c.inspection_id.in_(ids)).limit(1)):
                 return False
         for row in self._leaving:
-            (self._data_dir / row.path).unlink(missing_ok=True)
+            self._delete(row.path)
         self._bytes, self._leaving = self._bytes - sum(row.bytes for row in self._leaving), ()
         return True
+
+    def _delete(self, path: str) -> None:
+        try:
+            (self._data_dir / path).unlink(missing_ok=True)
+        except OSError as error:
+            logger.warning("a picture that has made room stays on the disk; remove it: %s", error)
 
     def _oldest_spare(self) -> Sequence[Any]:
         own = evidence.c.inspection_id

@@ -81,7 +81,7 @@ class Trial:
             length = (per_px and px * per_px) or None
             # The table says nothing of the place, but a far smaller call is of something else.
             is_hit = px > 0 and (length or truth.size) >= _LEAST_SHARE * truth.size
-            targets = (Target(truth.size, truth.unit, is_hit, length),)
+            targets = (Target(truth.size, truth.unit, is_hit, length if is_hit else None),)
         elif flaws and len(scenes) == 1:
             targets = targets_in(calls[0], flaws, scenes[0].pixel_mm)
         critical = max(_critical_score(one.scenes, judge) for one in verdicts)

@@ -124,6 +124,15 @@ def test_removal_that_the_log_takes_late_is_asked_for_once_and_then_done(shelvin
     assert (len(waiting), shelving.present()) == (1, [*range(1, 9)])
 
 
+def test_picture_that_cannot_be_deleted_holds_up_neither_the_others_nor_a_start(shelving):
+    shelving.keep()
+    shelving.paths[0].unlink()
+    shelving.paths[0].mkdir()
+    for _ in range(9):
+        shelving.keep()
+    assert (shelving.present(), shelving.open().is_crowded) == ([0, *range(2, 10)], False)
+
+
 def test_restore_leaves_out_the_pictures_that_have_made_room(shelving, tmp_path):
     for _ in range(12):
         shelving.keep()

@@ -1,6 +1,7 @@
 """Filmed welds through the whole line."""
 
 import asyncio
+import itertools
 import json
 
 import numpy as np
@@ -10,6 +11,7 @@ from adapters.plc.signals import Command, VerdictCode
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
 from agent.verdicts import Cause
+from agent.welds.tracking import Tracker
 from tests.adapters.cell import eventually, query, running_agent, running_cell
 from tests.adapters.test_genicam import camera_cell
 from tests.welds import LongWeld, scattered
@@ -110,6 +112,19 @@ async def test_endless_weld_is_marked_in_sections_and_none_of_them_opens_its_gat
     sql = "SELECT DISTINCT ROUND(position_px / 10) FROM indications ORDER BY 1"
     assert np.ravel(query(cell.url, sql)).tolist() == [30, 95, 106, 170]
     assert json.loads(query(cell.url, "SELECT region FROM reasons WHERE rule IS NOT NULL")[0][0])
+
+
+async def test_weld_with_a_frame_that_raised_an_error_is_a_fault(tmp_path, monkeypatch):
+    add, calls = Tracker.add, itertools.count()
+    monkeypatch.setattr(Tracker, "add", lambda *call: add(*call) if next(calls) != 2 else 1 / 0)
+    with pytest.RaisesGroup(ZeroDivisionError):
+        await judged(
+            tmp_path, recipe_in(tmp_path, TRAVELS["speed"]), LongWeld(900, []), [0, 24, 48, 72]
+        )
+    [(verdict, reason)] = query(
+        f"sqlite:///{tmp_path}/data/flawgate.db", "SELECT verdict, reason FROM verdicts"
+    )
+    assert (verdict, "error in judging" in reason) == ("fault", True)
 
 
 async def test_film_that_stops_coming_is_a_fault_though_it_may_outlast_the_deadline(tmp_path):

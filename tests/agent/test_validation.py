@@ -92,4 +92,4 @@ def test_small_call_is_no_hit_on_a_large_flaw(size_px, hit):
     scene = scene_of([("pore", 0.9, [(0, 0), (10, 0), (10, 4), (0, 4)])])
     truth, judge = Truth(True, None, size_px, "px"), judge_of('[[rules]]\nclasses = ["pore"]')
     [target] = Trial.of("A", truth, [Verdict("A", (), 0, scenes=(scene,))], judge).targets
-    assert target.hit is hit
+    assert (target.hit, bool(target.measured)) == (hit, hit)
