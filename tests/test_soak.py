@@ -25,3 +25,4 @@ def test_every_fault_at_a_random_moment_loses_nothing_and_passes_nothing():
     assert (told["wrong_accepts"], told["rows_lost"], told["audit_problems"]) == (0, 0, [])
     assert told["triggers_acknowledged"] == told["of_those_with_one_verdict"] > told["passed"] > 100
     assert (told["answered_twice"], told["met_a_full_disk"]) == (0, True)
+    assert told["in_turns"]["aged"]["parts"] > 50 < told["in_turns"]["new"]["parts"]

@@ -1,7 +1,6 @@
 """The drill's cell, made to run for long on a small disk of its own, with a clock that can jump."""
 
 import asyncio
-import itertools
 import os
 import sqlite3
 import subprocess
@@ -41,10 +40,11 @@ class SoakCell(DrillCell):
         self._pictures = {truth: [picture(self.rng, truth) for _ in range(9)] for truth in MIX}
         self._read = 0
 
-    async def convey(self):
-        """Send parts until cancelled."""
+    async def convey(self, beats):
+        """Send a part for each of some beats."""
         due, shares = time.monotonic(), np.divide(list(MIX.values()), 100)
-        for number in itertools.count():
+        for _ in beats:
+            number = len(self.sent)
             due = max(due + 1 / self.rate, time.monotonic() - 0.02)
             await asyncio.sleep(due - time.monotonic())
             await self.until(lambda: True)
