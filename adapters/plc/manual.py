@@ -130,7 +130,7 @@ class Manual:
                 words = ID_WORDS if name == "part_id" else [word]
                 places = [self.plc.address(block, one ^ swapped) for one in words]  # type: ignore[arg-type]
                 if swapped and places[1:]:  # the id's words are then no run
-                    address = f"{', '.join(places[:3])} ... {', '.join(places[-3:])}"
+                    address = f"{places[0]}, {places[2]} to {places[-3]}, {places[-1]}"
                 else:
                     address = " to ".join(dict.fromkeys((places[0], places[-1])))
                 yield {

@@ -128,6 +128,12 @@ def test_signal_map_has_the_addresses_of_the_cell(flawgate, cell, plc, address):
     assert re.search(rf"{re.escape(address)} +valid", flawgate("signals", "cell.toml").stdout)
 
 
+def test_signal_map_leaves_the_trigger_out_of_an_id_whose_words_are_swapped(flawgate, cell):
+    cell('type = "modbus"\nword_order = "swapped"')
+    told = flawgate("signals", "cell.toml").stdout
+    assert "register 14, register 16 to register 29, register 31  " in told
+
+
 def test_function_block_has_the_time_limit_of_the_cell(flawgate, cell):
     assert "TimeLimit : TIME := T#3300ms" in flawgate("signals", "cell.toml", "--block").stdout
 
