@@ -27,6 +27,12 @@ def tenth(cell, samples, parts, first):
     return latencies(cell, cell.sent[start:end]) | dict(zip(names, medians.tolist(), strict=True))
 
 
+def story(cell, sent):
+    """Tell what is known of a part that should not have passed."""
+    rows = cell.query("SELECT verdict, reason, delivery FROM verdicts WHERE part_id = ?", sent.id)
+    return {"id": sent.id, "may_pass": sent.may_pass, "log": rows}
+
+
 def account(cell, parts, struck, samples, in_turns):
     """Hold the gate, the PLC's triggers and the log against each other."""
     rows = cell.query("SELECT part_id, verdict FROM verdicts WHERE part_id IS NOT NULL")
@@ -35,6 +41,7 @@ def account(cell, parts, struck, samples, in_turns):
         part for (part,) in cell.query("SELECT part_id FROM inspections WHERE plc_trigger")
     )
     passed = [sent for sent in cell.sent if sent.passage.result().gate is Gate.PASS]
+    wrong = [sent for sent in passed if not (sent.may_pass and sent.id in accepted)]
     with read_log(cell.database.parent) as engine, engine.connect() as connection:
         problems = list(Audit(connection, cell.database.parent).problems())
     [(abandoned,)] = cell.query("SELECT count(*) FROM reasons WHERE message LIKE '%abruptly%'")
@@ -45,7 +52,8 @@ def account(cell, parts, struck, samples, in_turns):
         "parts": len(cell.sent),
         "faults": dict(struck),
         "passed": len(passed),
-        "wrong_accepts": sum(not (sent.may_pass and sent.id in accepted) for sent in passed),
+        "wrong_accepts": len(wrong),
+        "their_stories": [story(cell, sent) for sent in wrong[:5]],
         "triggers_acknowledged": len(cell.acknowledged),
         "of_those_with_one_verdict": sum(answers[part] == 1 for part in cell.acknowledged),
         "answered_twice": sum(count > 1 for count in answers.values()),

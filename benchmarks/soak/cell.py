@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import zmq
 
 from adapters.drill.cell import DrillCell, Sent
 from adapters.plc.signals import Command
@@ -64,12 +65,12 @@ class SoakCell(DrillCell):
     async def _film(self, sent, pixels):
         count = self.frames_a_part
         frame = np.tile(pixels, (2, 2)) if count > 1 else pixels
-        try:
-            async with asyncio.timeout(0.05):
-                for index in range(count):
-                    await self.feed.send(sent.id, frame, index=index, last=index == count - 1)
-        except TimeoutError:
-            sent.may_pass = False
+        for index in range(count):
+            # A send that is cancelled may have gone out all the same, so ask for room first.
+            if not await self.feed.socket.poll(50, zmq.POLLOUT):
+                sent.may_pass = False
+                return
+            await self.feed.send(sent.id, frame, index=index, last=index == count - 1)
 
     def children(self):
         """List the agent's processes."""
