@@ -5,11 +5,12 @@ import logging
 import math
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 
 from agent.entries import Entry, Opening
 from agent.ports import LogError, VerdictLog
-from agent.threads import on_thread
+from agent.threads import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -70,19 +71,20 @@ class Journal:
 
     async def run(self) -> None:
         """Commit until cancelled."""
-        while await self._work.wait():
-            self._began_at = time.monotonic()
-            await self._commit(self._backlog[:_MAX_COMMIT])
-            self._began_at = math.inf
+        with closing(Worker("log")) as worker:
+            while await self._work.wait():
+                self._began_at = time.monotonic()
+                await self._commit(self._backlog[:_MAX_COMMIT], worker)
+                self._began_at = math.inf
 
     def close(self) -> None:
         """Set aside whatever is left."""
         if self._backlog:
             self._log.set_aside(self._backlog)
 
-    async def _commit(self, entries: list[Entry]) -> None:
+    async def _commit(self, entries: list[Entry], worker: Worker) -> None:
         try:
-            await on_thread("log", partial(self._log.append, entries))
+            await worker.do(partial(self._log.append, entries))
         except LogError as error:
             if self._failure is None:
                 logger.error("the log is down, and verdicts are kept until it returns: %s", error)

@@ -4,21 +4,40 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from contextlib import closing
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
+class Worker:
+    """Like an executor of one thread, but a call that hangs cannot keep the process from ending."""
+
+    def __init__(self, name: str) -> None:
+        self._calls = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
+        threading.Thread(target=self._serve, name=name, daemon=True).start()
+
+    async def do(self, work: Callable[[], T]) -> T:
+        """Run a call after those before it."""
+        outcome: Future[T] = Future()
+        outcome.set_running_or_notify_cancel()
+        self._calls.put((work, outcome))
+        return await asyncio.wrap_future(outcome)
+
+    def close(self) -> None:
+        """Let the thread end after its last call."""
+        self._calls.put(None)
+
+    def _serve(self) -> None:
+        for work, outcome in iter(self._calls.get, None):
+            try:
+                outcome.set_result(work())
+            except BaseException as error:  # noqa: BLE001 - the caller gets it
+                outcome.set_exception(error)
+
+
 async def on_thread(name: str, work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, but a call that hangs cannot keep the process from stopping."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:  # noqa: BLE001 - the caller gets it
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name=name, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    """Run one call on a worker of its own."""
+    with closing(Worker(name)) as worker:
+        return await worker.do(work)

@@ -11,7 +11,7 @@ from pylogix import PLC
 from adapters.plc.settings import EthernetIpSettings
 from adapters.plc.signals import WORDS
 from adapters.plc.transport import LinkError, signed
-from agent.threads import on_thread
+from agent.threads import Worker, on_thread
 
 _INT = 0xC3
 _SOCKET_S = 30  # the link gives up sooner, and closes the socket under the waiting thread
@@ -28,6 +28,7 @@ class EthernetIpTransport:
     async def connect(self) -> None:
         plc = self._settings
         self._plc, self._is_idle = PLC(plc.host, plc.slot, _SOCKET_S, plc.micro800, plc.port), True
+        self._worker = Worker("plc")
         for tag in (plc.read_from, plc.write_to):
             await self._ask(tag, partial(self._plc.Read, tag, WORDS))
             if self._plc.KnownTags[tag][0] != _INT:
@@ -43,6 +44,7 @@ class EthernetIpTransport:
 
     async def close(self) -> None:
         connection = self._plc.conn
+        self._worker.close()
         try:
             if self._is_idle:  # a PLC has few connections, and would keep this one for a while
                 await on_thread("plc", self._plc.Close)
@@ -54,7 +56,7 @@ class EthernetIpTransport:
 
     async def _ask(self, tag: str, request: partial[Any]) -> Any:
         self._is_idle = False
-        reply = await on_thread("plc", request)
+        reply = await self._worker.do(request)
         self._is_idle = True
         if reply.Status != "Success":
             mend = "; check plc.slot, plc.read_from and plc.write_to"
