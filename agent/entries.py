@@ -1,19 +1,19 @@
 """What the log holds beside verdicts. Each is an addition, and changes no earlier row."""
 
-import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import partial
 
 from agent.fingerprint import Fingerprint
+from agent.ids import new_id
 from agent.verdicts import Verdict
 from detector.choices import Polarity
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Stamped:
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    id: str = field(default_factory=new_id)
     at: datetime = field(default_factory=partial(datetime.now, UTC))
 
 

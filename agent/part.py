@@ -1,10 +1,10 @@
 """One inspection of one part: what has come for it, and the verdicts that follow from that."""
 
-import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent.frames import Address
+from agent.ids import new_id
 from agent.procedure import Procedure
 from agent.takes import Yield
 from agent.verdicts import Cause, FrameResult, Outcome, Reason, Verdict, worst_first
@@ -28,7 +28,7 @@ class Part:
         self.faults: list[Reason] = []
         self.closed_at: float | None = None
         """When its verdict fell, or when the PLC last spoke of it after that."""
-        self.verdict_id = uuid.uuid4().hex
+        self.verdict_id = new_id()
         self._of_sections: tuple[Reason, ...] = ()
 
     @property

@@ -1,7 +1,6 @@
 """What the agent decides, and why."""
 
 import itertools
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from agent.fingerprint import Fingerprint
+from agent.ids import new_id
 from agent.scenes import Footing, Polygon, Scene
 from detector.arrays import Shape
 from detector.outlines import Outline
@@ -188,7 +188,7 @@ class Verdict:
     """Sequence number of the part's first trigger, if a PLC awaits the verdict."""
     latency_ms: float | None = None
     """From the arrival of the last frame to the decision."""
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    id: str = field(default_factory=new_id)
     decided_at: datetime = field(default_factory=partial(datetime.now, UTC))
 
     @property

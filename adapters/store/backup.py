@@ -36,9 +36,9 @@ def copy_data(source: Path, target: Path) -> int:
 def _continues(log: Path, copy: Path) -> bool:
     try:
         with closing(sqlite3.connect(copy)) as old, closing(sqlite3.connect(log)) as new:
-            head = old.execute("SELECT digest FROM chain ORDER BY number DESC").fetchone()
+            head = old.execute("SELECT number, digest FROM chain ORDER BY number DESC").fetchone()
             return not head or bool(
-                new.execute("SELECT 1 FROM chain WHERE digest = ?", head).fetchone()
+                new.execute("SELECT 1 FROM chain WHERE number = ? AND digest = ?", head).fetchone()
             )
     except sqlite3.Error as error:
         raise InputError(f"{copy} cannot be compared with {log}: {error}") from error

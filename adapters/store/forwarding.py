@@ -78,4 +78,6 @@ class _Forwarder:
     def _has(self, local: Connection, number: int) -> bool:
         digest = local.scalar(select(chain.c.digest).where(chain.c.number == number))
         with self._plant.connect() as plant:
-            return bool(plant.scalar(select(chain.c.number).where(chain.c.digest == digest)))
+            return bool(
+                plant.scalar(select(chain.c.number).filter_by(number=number, digest=digest))
+            )

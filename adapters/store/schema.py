@@ -13,6 +13,7 @@ from sqlalchemy import (
     ForeignKey,
     Integer,
     MetaData,
+    PrimaryKeyConstraint,
     Table,
     Text,
     TypeDecorator,
@@ -161,10 +162,11 @@ decisions = Table(
 chain = Table(
     "chain",
     metadata,
-    Column("digest", Text, primary_key=True),
-    Column("number", BigInteger, nullable=False, index=True),
+    Column("digest", Text, nullable=False),
+    Column("number", BigInteger, nullable=False),
     Column("kind", Text, nullable=False),
     Column("entry_id", Text, nullable=False, index=True),
+    PrimaryKeyConstraint("number", "digest"),
 )
 
 ENTRIES = fingerprints, inspections, events, evidence, approvals, decisions

@@ -8,7 +8,7 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, text
+from sqlalchemy import create_engine, inspect, text
 
 from adapters.store.audit import Audit
 from adapters.store.database import migrate, open_log, plant_database, read_log
@@ -73,6 +73,9 @@ def test_migrations_give_the_declared_schema(url):
     migrate(engine := plant_database(url))
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        for name, table in metadata.tables.items():
+            key = inspect(connection).get_pk_constraint(name)["constrained_columns"]
+            assert key == table.primary_key.columns.keys()
     engine.dispose()
 
 
@@ -196,3 +199,15 @@ def test_database_of_the_first_schema_is_migrated_with_its_rows(tmp_path):
     with read_log(tmp_path) as engine, engine.connect() as connection:
         assert ask(url, "SELECT class, y2, length_px FROM indications") == [("c", 5, None)]
         assert (list((audit := Audit(connection, tmp_path)).problems()), audit.links) == ([], 2)
+
+
+def test_new_parts_leave_nearly_all_pages_of_a_long_log_alone(log, tmp_path):
+    def pages_after(numbers):
+        verdicts = [rejected(f"S{number:05}") for number in numbers]
+        log.append([*verdicts, *(Event(EventKind.ACKNOWLEDGED, one.id) for one in verdicts)])
+        ask(f"sqlite:///{tmp_path}/flawgate.db", "PRAGMA wal_checkpoint")
+        return np.fromfile(tmp_path / "flawgate.db", np.uint8).reshape(-1, 4096)
+
+    before, after = pages_after(range(3000)), pages_after(range(3000, 3200))
+    assert len(after) > len(before) > 1000
+    assert (before != after[: len(before)]).any(axis=1).sum() < 100

@@ -11,6 +11,8 @@ import numpy as np
 import pydicom
 import pytest
 
+from adapters.cli.terminal.printing import file_name
+from agent.ids import new_id
 from tests.cli.conftest import PROGRAM, lines
 from tests.conftest import POROUS, SOUND, band, lacking
 
@@ -149,3 +151,7 @@ def test_sheet_has_the_latest_decision_on_each_part(flawgate, data, tmp_path):
     with (tmp_path / "all.csv").open(encoding="utf-8-sig") as file:
         told = [(row["disposition"], row["author"]) for row in csv.DictReader(file)]
     assert told == [("", ""), ("reject", "level 3"), ("", "")]
+
+
+def test_inspections_of_one_part_in_one_moment_get_files_of_their_own():
+    assert len({file_name("A17", new_id()) for _ in range(20)}) == 20

@@ -27,7 +27,7 @@ def printable(line: str) -> str:
 def file_name(label: str | None, verdict_id: str) -> str:
     """Name a file after an inspection. A part's id may hold anything, and come again."""
     plain = re.sub(r"[^\w.-]|^[.-]", "_", label or "")[:50]
-    return f"{plain}-{verdict_id[:8]}{verdict_id[32:]}"
+    return f"{plain}-{verdict_id[24:]}"
 
 
 def as_json(verdict: Verdict) -> dict[str, Any]:
