@@ -24,5 +24,5 @@ def test_every_fault_at_a_random_moment_loses_nothing_and_passes_nothing():
     assert (len(told["faults"]), told["clock_steps_in_the_log"]) == (12, 1)
     assert (told["wrong_accepts"], told["rows_lost"], told["audit_problems"]) == (0, 0, []), told
     assert told["triggers_acknowledged"] == told["of_those_with_one_verdict"] > told["passed"] > 100
-    assert (told["answered_twice"], told["met_a_full_disk"]) == (0, True)
+    assert (told["misjudged"], told["answered_twice"], told["met_a_full_disk"]) == (0, 0, True)
     assert told["in_turns"]["aged"]["parts"] > 50 < told["in_turns"]["new"]["parts"]

@@ -4,11 +4,13 @@ from collections import Counter
 
 import numpy as np
 
+from adapters.sim.pictures import Truth
 from adapters.sim.plc import Gate
 from adapters.store.audit import Audit
 from adapters.store.database import read_log
 
 WARM_UP = 0.2
+DUE = {Truth.SOUND: "accept", Truth.BORDERLINE: "review", Truth.FLAWED: "reject"}
 
 
 def latencies(cell, parts):
@@ -30,7 +32,7 @@ def tenth(cell, samples, parts, first):
 def story(cell, sent):
     """Tell what is known of a part that should not have passed."""
     rows = cell.query("SELECT verdict, reason, delivery FROM verdicts WHERE part_id = ?", sent.id)
-    return {"id": sent.id, "may_pass": sent.may_pass, "log": rows}
+    return {"id": sent.id, "truth": cell.truths[sent.id], "may_pass": sent.may_pass, "log": rows}
 
 
 def account(cell, parts, struck, samples, in_turns):
@@ -54,6 +56,7 @@ def account(cell, parts, struck, samples, in_turns):
         "passed": len(passed),
         "wrong_accepts": len(wrong),
         "their_stories": [story(cell, sent) for sent in wrong[:5]],
+        "misjudged": sum(one not in ("fault", DUE.get(cell.truths[part])) for part, one in rows),
         "triggers_acknowledged": len(cell.acknowledged),
         "of_those_with_one_verdict": sum(answers[part] == 1 for part in cell.acknowledged),
         "answered_twice": sum(count > 1 for count in answers.values()),

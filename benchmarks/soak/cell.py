@@ -37,7 +37,7 @@ class SoakCell(DrillCell):
         super().__init__(folder, *parts, keys=SETTINGS, variables=variables)
         self.rate, self.rng = rate, np.random.default_rng(seed)
         self.frames_a_part, self.has_panel, self.is_calm = 1, True, False
-        self.acknowledged, self.calm, self.rows = set(), set(), set()
+        self.acknowledged, self.calm, self.rows, self.truths = set(), set(), set(), {}
         self._pictures = {truth: [picture(self.rng, truth) for _ in range(9)] for truth in MIX}
         self._read = 0
 
@@ -50,6 +50,7 @@ class SoakCell(DrillCell):
             await asyncio.sleep(due - time.monotonic())
             await self.until(lambda: True)
             truth, own = list(MIX)[self.rng.choice(len(MIX), p=shares)], f"P{number:07}"
+            self.truths[own] = truth
             was_calm, last = self.is_calm, self.plc.outputs.trigger
             passage = await self.plc.start_part(own, 1, Command.LAST_VIEW)
             self.sent.append(sent := Sent(own, truth is Truth.SOUND, passage))
