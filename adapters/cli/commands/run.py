@@ -14,6 +14,7 @@ def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption 
 
     from adapters.cli.assembly.cell import open_cell
     from adapters.cli.assembly.links import tracing
+    from adapters.cli.assembly.memory import trimming_memory
     from adapters.cli.assembly.settings import load_settings
     from adapters.cli.terminal.logs import start_logging
     from adapters.cli.terminal.printing import as_line, as_tally
@@ -33,6 +34,7 @@ def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption 
     settings = load_settings(config)
     start_logging(as_json=settings.log_format == "json")
     with (
+        trimming_memory(),
         tracing(trace) as traced,
         open_cell(settings, config.parent, note, traced, record) as pipeline,
     ):
