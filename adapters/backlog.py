@@ -2,12 +2,9 @@
 
 import threading
 from collections import deque
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class Backlog(Generic[T]):
+class Backlog[T]:
     """It knows the bytes that it holds, and its user keeps them within bounds."""
 
     def __init__(self) -> None:

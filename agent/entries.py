@@ -6,8 +6,7 @@ from enum import StrEnum
 from functools import partial
 
 from agent.fingerprint import Fingerprint
-from agent.ids import new_id
-from agent.verdicts import Verdict
+from agent.verdicts import Verdict, new_id
 from detector.choices import Polarity
 
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent.frames import Address
-from agent.ids import new_id
 from agent.procedure import Procedure
 from agent.takes import Yield
-from agent.verdicts import Cause, FrameResult, Outcome, Reason, Verdict, worst_first
+from agent.verdicts import Cause, FrameResult, Outcome, Reason, Verdict, new_id, worst_first
 
 _SECTIONS_TOLD = 20
 

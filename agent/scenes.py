@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from detector.arrays import BoolArray, DoubleArray
 from detector.indications import Indications
 
-Polygon: TypeAlias = tuple[tuple[float, ...], ...]
+type Polygon = tuple[tuple[float, ...], ...]
 
 
 class Pose(NamedTuple):
@@ -33,7 +33,7 @@ class Pose(NamedTuple):
         return np.array([[cos, -sin, self.x], [sin, cos, self.y]])
 
     @property
-    def inverse(self) -> "Pose":
+    def inverse(self) -> Pose:
         """The way back."""
         x, y = Pose(-self.turn_deg).apply(np.array([-self.x, -self.y])).tolist()
         return Pose(-self.turn_deg, x, y)

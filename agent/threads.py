@@ -6,9 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
 from queue import SimpleQueue
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Worker:
@@ -18,7 +16,7 @@ class Worker:
         self._calls = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
         threading.Thread(target=self._serve, name=name, daemon=True).start()
 
-    async def do(self, work: Callable[[], T]) -> T:
+    async def do[T](self, work: Callable[[], T]) -> T:
         """Run a call after those before it."""
         outcome: Future[T] = Future()
         outcome.set_running_or_notify_cancel()
@@ -37,7 +35,7 @@ class Worker:
                 outcome.set_exception(error)
 
 
-async def on_thread(name: str, work: Callable[[], T]) -> T:
+async def on_thread[T](name: str, work: Callable[[], T]) -> T:
     """Run one call on a worker of its own."""
     with closing(Worker(name)) as worker:
         return await worker.do(work)

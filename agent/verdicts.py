@@ -1,6 +1,7 @@
 """What the agent decides, and why."""
 
 import itertools
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -9,13 +10,17 @@ from functools import partial
 from typing import NamedTuple
 
 from agent.fingerprint import Fingerprint
-from agent.ids import new_id
 from agent.scenes import Footing, Polygon, Scene
 from detector.arrays import Shape
 from detector.outlines import Outline
 
 SIMULATED = "simulated"
 """The origin of a frame that shows no real part."""
+
+
+def new_id() -> str:
+    """Give an id that rises with time. Scattered ids would slow a commit as the log grows."""
+    return uuid.uuid7().hex
 
 
 class Outcome(StrEnum):

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from detector.arrays import BoolArray, FloatArray, Pixels
 
-Picture: TypeAlias = NDArray[Any]
+type Picture = NDArray[Any]
 """Eight bits each of blue, green and red."""
-Colour: TypeAlias = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _YELLOW, _BLACK, _WHITE = (0, 215, 255), (0, 0, 0), (255, 255, 255)

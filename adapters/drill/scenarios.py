@@ -113,7 +113,7 @@ async def trigger_overrun(cell: DrillCell) -> bool:
     """The PLC fires triggers without waiting for their acknowledgements."""
     truths = Truth.SOUND, Truth.FLAWED, Truth.SOUND, Truth.FLAWED
     burst = await asyncio.gather(*(cell.trigger(truth) for truth in truths))
-    await asyncio.gather(*map(cell.expose, burst, truths))
+    await asyncio.gather(*map(cell.expose, burst, truths, strict=True))
     return not all([(await sent.passage).verdict for sent in burst])
 
 

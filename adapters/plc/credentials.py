@@ -6,7 +6,6 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from asyncua import Client, ua
 from asyncua.crypto import cert_gen, security_policies
@@ -20,7 +19,6 @@ from detector.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _VALID_DAYS = 20 * 365  # a certificate that ran out would stop the line
 
@@ -81,12 +79,12 @@ def make_certificate(certificate: Path, private_key: Path, application: str) -> 
     certificate.write_bytes(made.public_bytes(Encoding.DER))
 
 
-def _read(path: Path, parse: Callable[[bytes], T], what: str) -> T:
+def _read[T](path: Path, parse: Callable[[bytes], T], what: str) -> T:
     try:
         return parse(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except (ValueError, TypeError, IndexError, x509.ExtensionNotFound):
+    except ValueError, TypeError, IndexError, x509.ExtensionNotFound:
         raise InputError(f"{path}: is not a {what}") from None  # the cause could quote a secret
 
 

@@ -3,15 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Coroutine, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from adapters.plc.settings import AnyPlc
-from adapters.plc.signals import ID_WORDS, WORDS, Block, FromPlc, ToPlc, from_words, to_words
+from adapters.plc.signals import ID_WORDS, WORDS, FromPlc, ToPlc, from_words, to_words
 from adapters.plc.trace import Trace
 from adapters.plc.transport import LinkError, Transport
 from detector.errors import InputError
-
-T = TypeVar("T")
 
 _CONNECT_S, _CLOSE_S = 3.0, 0.5
 
@@ -34,7 +32,7 @@ class Link:
         await self._ask(self._transport.connect(), max(_CONNECT_S, self._timeout_s))
         self._is_up = True
 
-    async def read(self, kind: type[Block]) -> Block:
+    async def read[Block: (FromPlc, ToPlc)](self, kind: type[Block]) -> Block:
         """Read the other side's block."""
         self._require_connection()
         if len(words := await self._ask(self._transport.read(), self._timeout_s)) != WORDS:
@@ -65,7 +63,7 @@ class Link:
         if not self._is_up:
             raise LinkError(f"{self._where} is not connected")
 
-    async def _ask(self, request: Coroutine[Any, Any, T], timeout_s: float) -> T:
+    async def _ask[T](self, request: Coroutine[Any, Any, T], timeout_s: float) -> T:
         """Run a request as a task of its own, since some libraries swallow a cancellation."""
         if self._latest and not self._latest.done():  # its caller was cancelled
             await asyncio.wait([self._latest], timeout=self._timeout_s)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
@@ -149,8 +149,8 @@ class OpcUaSettings(_Named):
         return self
 
 
-AnyPlc: TypeAlias = ModbusSettings | OpcUaSettings | S7Settings | EthernetIpSettings
-PlcSettings: TypeAlias = Annotated[AnyPlc, Field(discriminator="type")]
+type AnyPlc = ModbusSettings | OpcUaSettings | S7Settings | EthernetIpSettings
+type PlcSettings = Annotated[AnyPlc, Field(discriminator="type")]
 
 
 def mirrored(settings: AnyPlc) -> AnyPlc:

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 WORDS = 32
 ID_BYTES = 32
@@ -80,10 +80,7 @@ def to_words(block: FromPlc | ToPlc) -> list[int]:
     return list(_AS_WORDS.unpack(_LAYOUTS[type(block)].pack(*block)))
 
 
-Block = TypeVar("Block", FromPlc, ToPlc)
-
-
-def from_words(kind: type[Block], words: Sequence[int]) -> Block:
+def from_words[Block: (FromPlc, ToPlc)](kind: type[Block], words: Sequence[int]) -> Block:
     """Read a block from words. Its part id loses the zeros that pad it."""
     block = kind(*_LAYOUTS[kind].unpack(_AS_WORDS.pack(*words)))
     return block._replace(part_id=block.part_id.rstrip(b"\0"))

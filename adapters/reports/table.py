@@ -7,11 +7,8 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from detector.errors import InputError
-
-T = TypeVar("T")
 
 _MOST_BYTES = 20 * 2**20
 _HEADER_WITHIN = 50  # lines
@@ -85,7 +82,7 @@ class TableLine:
             raise self.error(f"{column} is {text}, but a size must be above 0")
         return value
 
-    def word(self, column: str, meanings: Mapping[str, T]) -> T:
+    def word[T](self, column: str, meanings: Mapping[str, T]) -> T:
         """Read one of some words."""
         if (word := self.text(column).casefold()) not in meanings:
             known = ", ".join(itertools.islice(meanings, 6))

@@ -1,13 +1,13 @@
 """The `[source]` sections of a cell's settings."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from detector.schema import Schema
 
-Feature: TypeAlias = bool | int | float | str
+type Feature = bool | int | float | str
 
 _TRIGGER_FEATURES = {"TriggerMode", "TriggerSource", "TriggerSelector", "AcquisitionMode"}
 
@@ -87,6 +87,6 @@ class GenICamSettings(_LiveSource):
         return self
 
 
-SourceSettings: TypeAlias = Annotated[
+type SourceSettings = Annotated[
     FolderSettings | ZeroMqSettings | GenICamSettings, Field(discriminator="type")
 ]

@@ -35,7 +35,7 @@ class Account(Schema):
         """Check a password. This takes a tenth of a second."""
         try:
             return _HASHER.verify(self.hash, normal(password))
-        except (VerificationError, InvalidHashError):
+        except VerificationError, InvalidHashError:
             return False
 
 

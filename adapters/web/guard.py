@@ -3,7 +3,6 @@
 import ipaddress
 import socket
 from collections.abc import Callable
-from typing import TypeVar
 
 from aiohttp import BasicAuth, hdrs, web
 from aiohttp.typedefs import Handler
@@ -11,8 +10,6 @@ from aiohttp.typedefs import Handler
 from adapters.web.roles import Role
 from adapters.web.sessions import Session, Sessions
 from adapters.web.settings import WebSettings
-
-H = TypeVar("H")
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; "
@@ -26,7 +23,7 @@ _LOOKING = hdrs.METH_GET, hdrs.METH_HEAD
 _NEEDS: dict[object, Role | None] = {}
 
 
-def needs(role: Role | None) -> Callable[[H], H]:
+def needs[H](role: Role | None) -> Callable[[H], H]:
     """Mark a handler. None lets anybody in. An unmarked one that is no GET needs an engineer."""
 
     def mark(handler: H) -> H:

@@ -57,7 +57,7 @@ class RemoteLine:
             try:
                 self._pipe.send(question)
                 return receive(self._pipe)
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 os._exit(0)  # the line is gone, and its next start needs the port
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, ask)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from adapters.web.settings import WebSettings
 from agent.entries import Decision
@@ -12,7 +12,7 @@ from agent.views.layout import Layout
 from agent.witnesses import Pairing
 from detector.arrays import Pixels
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """The line at one moment, as the API gives it."""
 
 
@@ -61,5 +61,5 @@ class Look:
     view: tuple[int, str] | None = None
 
 
-Question: TypeAlias = Look | Decision | None
+type Question = Look | Decision | None
 """None asks for the state, if there is a new one."""

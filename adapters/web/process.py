@@ -8,13 +8,13 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, TypeAlias
+from typing import Any
 
 from adapters.children import start_child
 from adapters.web.settings import WebSettings
 from detector.errors import InputError
 
-Serve: TypeAlias = Callable[[socket.socket, Connection], None]
+type Serve = Callable[[socket.socket, Connection], None]
 
 _USUAL_PORT, _NICENESS = 8080, 10
 

@@ -69,7 +69,7 @@ class Publisher:
                     self._answer(process.pipe, log)
                 finally:
                     status = process.close()
-            except (EOFError, ConnectionError):
+            except EOFError, ConnectionError:
                 pass
             except Exception:  # whatever it is, it must not stop the line
                 logger.exception("the station has failed")

@@ -15,6 +15,6 @@ class Role(StrEnum):
     ENGINEER = "engineer"
     """Drafts recipes."""
 
-    def covers(self, needed: "Role") -> bool:
+    def covers(self, needed: Role) -> bool:
         """Whether it is that role, or a later one."""
         return list(Role).index(self) >= list(Role).index(needed)

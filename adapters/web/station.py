@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from aiohttp import web
 from sqlalchemy import Connection, Engine
@@ -17,8 +17,6 @@ from adapters.web.messages import Brief, Preview
 from adapters.web.screen import Screen
 from adapters.web.sessions import Sessions
 from detector.overlay import Picture
-
-T = TypeVar("T")
 
 
 class Workshop(Protocol):
@@ -59,16 +57,16 @@ class Station:
         self._history = self._historian.submit(History, log, brief.data_dir)
         self._historian.submit(lambda: self._history.result().queue())  # reads the log ahead
 
-    async def history(self, ask: Callable[[History], T]) -> T:
+    async def history[T](self, ask: Callable[[History], T]) -> T:
         """Ask about many parts."""
         return await asyncio.wrap_future(
             self._historian.submit(lambda: ask(self._history.result()))
         )
 
-    async def read(self, ask: Callable[[Connection], T]) -> T:
+    async def read[T](self, ask: Callable[[Connection], T]) -> T:
         """Read from the log."""
 
-        def read() -> T:
+        def read[T]() -> T:
             with self._log.connect() as connection:
                 return ask(connection)
 

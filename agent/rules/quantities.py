@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
@@ -169,15 +169,15 @@ def _limit_in(*units: str, zero: bool = False) -> Any:
     return check, PlainSerializer(str), WithJsonSchema(schema)
 
 
-Wall: TypeAlias = Annotated[Amount, *_amount_in(*_MM)]
-Length: TypeAlias = Annotated[Amount, *_amount_in(*ABSOLUTE)]
-Place: TypeAlias = Annotated[Amount, *_amount_in(*ABSOLUTE, zero=True)]
-Share: TypeAlias = Annotated[Amount, *_amount_in("%")]
-Margin: TypeAlias = Annotated[Amount, *_amount_in("%", *ABSOLUTE)]
-Speed: TypeAlias = Annotated[Amount, *_amount_in(*_PER_SECOND)]
-LengthLimit: TypeAlias = Annotated[Limit, *_limit_in(*ABSOLUTE, "t")]
-TotalLengthLimit: TypeAlias = Annotated[Limit, *_limit_in(*ABSOLUTE, "t", "%")]
-AreaLimit: TypeAlias = Annotated[Limit, *_limit_in("mm2", "in2", "px2")]
-TotalAreaLimit: TypeAlias = Annotated[Limit, *_limit_in("mm2", "in2", "px2", "%")]
-SpacingLimit: TypeAlias = Annotated[Limit, *_limit_in(*ABSOLUTE, "t", "smaller", "larger")]
-GapLimit: TypeAlias = Annotated[Limit, *_limit_in(*ABSOLUTE, "t", *RELATIVE, zero=True)]
+type Wall = Annotated[Amount, *_amount_in(*_MM)]
+type Length = Annotated[Amount, *_amount_in(*ABSOLUTE)]
+type Place = Annotated[Amount, *_amount_in(*ABSOLUTE, zero=True)]
+type Share = Annotated[Amount, *_amount_in("%")]
+type Margin = Annotated[Amount, *_amount_in("%", *ABSOLUTE)]
+type Speed = Annotated[Amount, *_amount_in(*_PER_SECOND)]
+type LengthLimit = Annotated[Limit, *_limit_in(*ABSOLUTE, "t")]
+type TotalLengthLimit = Annotated[Limit, *_limit_in(*ABSOLUTE, "t", "%")]
+type AreaLimit = Annotated[Limit, *_limit_in("mm2", "in2", "px2")]
+type TotalAreaLimit = Annotated[Limit, *_limit_in("mm2", "in2", "px2", "%")]
+type SpacingLimit = Annotated[Limit, *_limit_in(*ABSOLUTE, "t", "smaller", "larger")]
+type GapLimit = Annotated[Limit, *_limit_in(*ABSOLUTE, "t", *RELATIVE, zero=True)]

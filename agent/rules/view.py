@@ -1,7 +1,7 @@
 """One view as people write it: its zones, its reference picture, its gates and its motion."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -12,7 +12,7 @@ from detector.schema import Schema
 
 ELSEWHERE = "elsewhere"
 
-Point: TypeAlias = tuple[float, float]
+type Point = tuple[float, float]
 
 
 class Area(Schema):
@@ -36,7 +36,7 @@ def _spelt_out(value: Any) -> Any:
     return {"polygon": value} if isinstance(value, list) else value
 
 
-Areas: TypeAlias = dict[
+type Areas = dict[
     str, Annotated[Area, BeforeValidator(_spelt_out, json_schema_input_type=Area | list[Point])]
 ]
 

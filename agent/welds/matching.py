@@ -35,7 +35,7 @@ class _Relief:
         self._spectrum, self._length = np.fft.rfft(values, length), length
         self._energy = np.append(0, np.square(values, dtype=float).sum(axis=0).cumsum())
 
-    def against(self, earlier: "_Relief") -> tuple[DoubleArray, DoubleArray, DoubleArray]:
+    def against(self, earlier: _Relief) -> tuple[DoubleArray, DoubleArray, DoubleArray]:
         """Give the correlations by sway and shift, those offsets, and the overlaps as shares."""
         ours, theirs = len(self._energy) - 1, len(earlier._energy) - 1
         least = math.ceil(_LEAST_OVERLAP * min(ours, theirs))
@@ -86,7 +86,7 @@ class Strip:
             _Relief(relief(*_FINE), length),
         )
 
-    def shift_from(self, earlier: "Strip", expected_px: complex) -> Shift | None:
+    def shift_from(self, earlier: Strip, expected_px: complex) -> Shift | None:
         """Search the whole length. The panel's own mottle draws this step towards zero."""
         if self.shape != earlier.shape:
             return None
@@ -101,7 +101,7 @@ class Strip:
             return None
         return Shift(origin + complex(at, row) * self._step_px, float(matches[row, at]))
 
-    def refined(self, earlier: "Strip", rough_px: complex) -> complex:
+    def refined(self, earlier: Strip, rough_px: complex) -> complex:
         """Find a step to a fraction of a pixel, from finer detail."""
         matches, first, _ = self._fine.against(earlier._fine)
         origin = self._in_pixels(earlier, *first)
@@ -112,13 +112,13 @@ class Strip:
         place = complex(at + _vertex(matches[row], at), row + _vertex(matches[:, at], row))
         return origin + place * self._step_px
 
-    def confirms(self, earlier: "Strip", step_px: complex) -> bool:
+    def confirms(self, earlier: Strip, step_px: complex) -> bool:
         """Whether the finer detail, searched over the whole length, gives the same step."""
         matches, first, overlaps = self._fine.against(earlier._fine)
         at = int((matches.max(axis=0) * np.sqrt(overlaps)).argmax())
         return abs((step_px - self._in_pixels(earlier, *first)).real / self._step_px - at) < _PEAK
 
-    def _in_pixels(self, earlier: "Strip", shift: float, sway: float) -> complex:
+    def _in_pixels(self, earlier: Strip, shift: float, sway: float) -> complex:
         return complex(shift, sway) * self._step_px + earlier._corner - self._corner
 
 

@@ -91,7 +91,7 @@ class Track:
         if scene.zones is not None and scene.edges_px is not None:
             self._reach(scene.zones[number], scene.edges_px[number])
 
-    def absorb(self, piece: "Track") -> None:
+    def absorb(self, piece: Track) -> None:
         """Be as sure as a piece of it was, and lie wherever that did."""
         self.score = max(self.score, piece.score)
         if piece.zones is not None and piece.edges_px is not None:

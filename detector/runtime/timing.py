@@ -4,15 +4,12 @@ import itertools
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from detector.arrays import Pixels
 from detector.runtime.detector import Detector
 
-T = TypeVar("T")
 
-
-def times_ms(run: Callable[[T], object], items: Sequence[T], seconds: float) -> list[float]:
+def times_ms[T](run: Callable[[T], object], items: Sequence[T], seconds: float) -> list[float]:
     """Call `run` on each item in turn, at least once, and return how long each call took."""
     times, end = list[float](), time.perf_counter() + seconds
     while (start := time.perf_counter()) < end or len(times) < len(items):
@@ -21,7 +18,7 @@ def times_ms(run: Callable[[T], object], items: Sequence[T], seconds: float) -> 
     return times
 
 
-def median_ms(run: Callable[[T], object], items: Sequence[T], seconds: float) -> float:
+def median_ms[T](run: Callable[[T], object], items: Sequence[T], seconds: float) -> float:
     """Give the median of those times."""
     return statistics.median(times_ms(run, items, seconds))
 

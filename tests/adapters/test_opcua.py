@@ -93,7 +93,8 @@ async def test_certificate_login_and_a_write_with_no_timestamp(folder):
     own.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
     own.set_identity_tokens([ua.X509IdentityToken])
     block = ua.Variant([0] * WORDS, ua.VariantType.Int16)
-    await (await own.nodes.objects.add_variable("ns=2;s=FromFlawgate", "2:B", block)).set_writable()
+    node = ua.NodeId("FromFlawgate", 2), ua.QualifiedName("B", 2)
+    await (await own.nodes.objects.add_variable_with_id(*node, block)).set_writable()
     keys = SECURE | {"type": "opcua", "host": "127.0.0.1", "port": port, "timeout_ms": 3000}
     async with own:
         async with connected(OpcUaSettings(**keys, log_in_by_certificate=True), folder) as link:

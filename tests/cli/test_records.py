@@ -12,7 +12,7 @@ import pydicom
 import pytest
 
 from adapters.cli.terminal.printing import file_name
-from agent.ids import new_id
+from agent.verdicts import new_id
 from tests.cli.conftest import PROGRAM, lines
 from tests.conftest import POROUS, SOUND, band, lacking
 

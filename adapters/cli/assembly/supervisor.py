@@ -23,7 +23,7 @@ class Supervisor:
         self._news, self._closed = list[Health](), threading.Event()
 
     @classmethod
-    def if_any(cls) -> "list[Supervisor]":
+    def if_any(cls) -> list[Supervisor]:
         """Give one if systemd asks for it."""
         return [cls(address)] if (address := os.environ.get("NOTIFY_SOCKET")) else []
 

@@ -123,7 +123,7 @@ class StandIns:
             due_at = max(due_at + self._pause_s, now())
             await asyncio.sleep(due_at - now())
 
-    async def _unasked(self) -> AsyncGenerator[tuple[str, Criteria, str], None]:
+    async def _unasked(self) -> AsyncGenerator[tuple[str, Criteria, str]]:
         criteria = next(iter(self._recipes.values()))
         async for part_id in self._ids():
             for view in criteria.models:
@@ -131,7 +131,7 @@ class StandIns:
 
     async def _triggered(
         self, settings: AnyPlc, trace: Trace | None
-    ) -> AsyncGenerator[tuple[str, Criteria, str], None]:
+    ) -> AsyncGenerator[tuple[str, Criteria, str]]:
         link, last, said = open_link(settings, self._config.parent, trace), None, False
         try:
             while True:

@@ -31,7 +31,7 @@ from detector.files import check_writable, written_whole
 
 
 @contextmanager
-def open_ledger(data_dir: Path) -> Iterator["Ledger"]:
+def open_ledger(data_dir: Path) -> Iterator[Ledger]:
     """Read one snapshot of a log."""
     try:
         with read_log(data_dir) as engine, engine.connect() as connection:

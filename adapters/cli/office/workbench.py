@@ -34,7 +34,7 @@ def choose_architecture(
     return chosen
 
 
-def run_job(job: "Job", device: Device, out: Path, *, as_json: bool) -> None:
+def run_job(job: Job, device: Device, out: Path, *, as_json: bool) -> None:
     """Train, and write the model and its curves."""
     from detector.evaluation.plots import training_curves
     from detector.training.loop import train

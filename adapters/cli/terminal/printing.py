@@ -66,7 +66,8 @@ def as_table(title: str, rows: Sequence[tuple[str, Mapping[str, object]]]) -> st
     lines = [[title, *rows[0][1]], *([f"  {name}", *map(str, row.values())] for name, row in rows)]
     first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in lines
+        "  ".join([name.ljust(first), *map(str.rjust, cells, others, strict=True)])
+        for name, *cells in lines
     )
 
 

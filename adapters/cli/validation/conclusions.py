@@ -25,8 +25,8 @@ def tell_pod(pod: Pod, data: str, out: Path | None, *, as_json: bool) -> int:
 
 
 def tell_all(
-    work: "Qualifying",
-    limits: "Limits",
+    work: Qualifying,
+    limits: Limits,
     axis: SizeAxis,
     data: str,
     out: Path | None,

@@ -48,8 +48,8 @@ class OpcUaMemory:
         server.set_endpoint(f"opc.tcp://{plc.host}:{plc.port}{plc.path}")
         server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
         self._theirs, self._ours = [
-            await server.nodes.objects.add_variable(
-                ua.NodeId.from_string(node), name, _array([0] * WORDS)
+            await server.nodes.objects.add_variable_with_id(
+                ua.NodeId.from_string(node), ua.QualifiedName(name), _array([0] * WORDS)
             )
             for node, name in ((plc.write_to, "FromFlawgate"), (plc.read_from, "ToFlawgate"))
         ]

@@ -5,7 +5,7 @@ import math
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import dectris.compression
 import numpy as np
@@ -46,7 +46,7 @@ class End:
     series: int
 
 
-Record: TypeAlias = Start | Image | End
+type Record = Start | Image | End
 
 
 class _Name(NamedTuple):
@@ -182,7 +182,7 @@ def _named(appendix: Any) -> _Name | None:
     if isinstance(appendix, str | bytes):
         try:
             appendix = json.loads(appendix)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
     if not isinstance(appendix, Mapping) or not isinstance(part := appendix.get("part"), str | int):
         return None

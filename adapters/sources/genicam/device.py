@@ -4,7 +4,7 @@ import ctypes
 import logging
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from genicam import genapi, gentl
 from harvesters.core import Callback, Harvester, ImageAcquirer, ParameterKey, ParameterSet
@@ -14,8 +14,6 @@ from adapters.sources.genicam.unpacking import FORMATS, unpack
 from adapters.sources.settings import Feature, GenICamSettings
 from detector.errors import InputError, InspectionError
 from detector.images.limits import check_size
-
-T = TypeVar("T")
 
 FAILURES = gentl.GenericException, genapi.GenericException
 
@@ -195,7 +193,7 @@ def _allowed(node: Any) -> str:
     return "it takes another type of value"
 
 
-def _optional(read: Callable[[], T], otherwise: T) -> T:
+def _optional[T](read: Callable[[], T], otherwise: T) -> T:
     """Ask for a detail of a buffer that a producer need not supply."""
     try:
         return read()

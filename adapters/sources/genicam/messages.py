@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TypeAlias
 
 from detector.arrays import Pixels
 
@@ -53,7 +52,7 @@ class Alive:
     """The camera has just answered a probe."""
 
 
-Report: TypeAlias = DeviceList | Opened | Armed | Taken | Alive
+type Report = DeviceList | Opened | Armed | Taken | Alive
 
 
 class Purpose(Enum):

@@ -44,7 +44,7 @@ def serve(settings: GenICamSettings, agent: Connection, purpose: Purpose) -> Non
                 _Worker(device, settings, agent).run()
             except (InputError, CameraError, *FAILURES) as error:
                 _report(agent, error)  # before closing, which can hang on a lost camera
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         pass
     except (InputError, CameraError, *FAILURES) as error:
         _report(agent, error)
