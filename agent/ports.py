@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import Protocol
 
-from agent.entries import Entry, Opening
-from agent.frames import Departure, Duplicate, Exposure, Frame, Gap, Trigger
-from agent.health import Status
-from agent.verdicts import Cause, Verdict
+from agent.values.events import Entry, Opening
+from agent.values.frames import Departure, Duplicate, Exposure, Frame, Gap, Trigger
+from agent.values.health import Status
+from agent.values.verdicts import Cause, Verdict
 
 
 class Source(Protocol):

@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-from adapters.cli.assembly.channels import open_source
 from adapters.sources.genicam.unpacking import FORMATS, unpack
 from adapters.sources.settings import ZeroMqSettings
-from agent.conditioning import Conditioner
-from agent.frames import Address, Frame
+from agent.inspection.conditioning import Conditioner
+from agent.values.frames import Address, Frame
 from benchmarks.engine import frames_of
 from detector.choices import Polarity
 from detector.correction.bad_pixels import BadPixels
 from detector.correction.calibration import UNIT_GAIN, Calibration, Maps, Technique
 from detector.runtime.timing import times_ms
+from flawgate.app.assembly.sources import open_source
 
 SHAPE, FRAMES = (3072, 3072), 600
 

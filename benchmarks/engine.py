@@ -8,7 +8,7 @@ import numpy as np
 from detector.choices import Device
 from detector.models.model import Model
 from detector.runtime.detector import Detector
-from detector.runtime.select import open_engine
+from detector.runtime.engines.select import open_engine
 from detector.runtime.timing import frames_per_second, times_ms
 from detector.synthesis.simulator import WeldSimulator
 

@@ -10,9 +10,9 @@ import sys
 from benchmarks.engine import frames_of
 from detector.choices import Device
 from detector.models.model import Model
-from detector.runtime.cuda import CudaEngine
 from detector.runtime.detector import Detector
-from detector.runtime.select import resolve
+from detector.runtime.engines.cuda import CudaEngine
+from detector.runtime.engines.select import resolve
 from detector.runtime.timing import frames_per_second, median_ms
 
 QUEUED = 8  # calls between two waits for the card, so that the wait itself hardly counts

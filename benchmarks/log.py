@@ -13,9 +13,9 @@ import numpy as np
 
 from adapters.store.database import open_log
 from adapters.store.log import SqlLog
-from agent.entries import Event, EventKind
-from agent.fingerprint import Fingerprint
-from agent.verdicts import FrameResult, Mode, Verdict
+from agent.values.events import Event, EventKind
+from agent.values.fingerprint import Fingerprint
+from agent.values.verdicts import FrameResult, Mode, Verdict
 
 AT_ONCE, TURNS, TURN = 5000, 30, 100
 

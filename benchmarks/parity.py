@@ -12,8 +12,8 @@ from detector.images.reader import read_image
 from detector.models.convert import to_network
 from detector.models.model import Model
 from detector.runtime.detector import Detector
-from detector.runtime.reference import TorchEngine
-from detector.runtime.select import open_engine
+from detector.runtime.engines.reference import TorchEngine
+from detector.runtime.engines.select import open_engine
 
 
 def main():

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.cli.assembly.links import open_link
-from adapters.cli.assembly.settings import load_settings
 from adapters.plc.handshake import Handshake
 from adapters.plc.signals import ToPlc
 from adapters.sim.rig import free_port
-from agent.health import Status
-from agent.verdicts import Mode, Verdict
+from agent.values.health import Status
+from agent.values.verdicts import Mode, Verdict
 from benchmarks.line import PROGRAM
+from flawgate.app.assembly.links import open_link
+from flawgate.app.settings import load_settings
 
 PARTS, RATE = 1500, 50
 CELL = """polarity = "voids-bright"

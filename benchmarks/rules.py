@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.cli.assembly.criteria import load_criteria
-from agent.conditioning import Radiograph
-from agent.fitness.area import ZonedFrame
-from agent.fitness.blank import blankness
+from agent.inspection.conditioning import Radiograph
+from agent.inspection.fitness.area import ZonedFrame
+from agent.inspection.fitness.blank import blankness
+from agent.inspection.views.bead import find_bead
+from agent.inspection.views.registration import Registration
+from agent.rules.layout import Layout
 from agent.rules.view import View
-from agent.scenes import Pose, Scene
-from agent.views.bead import find_bead
-from agent.views.layout import Layout
-from agent.views.registration import Registration
+from agent.values.scenes import Pose, Scene
 from benchmarks.engine import frames_of
 from detector.indications import Indications
 from detector.models.model import Model
 from detector.outlines import Outline
 from detector.runtime.timing import times_ms
+from flawgate.app.assembly.recipes import load_criteria
 
 RECIPES = Path(__file__).parents[1] / "config/recipes"
 

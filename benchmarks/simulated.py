@@ -4,17 +4,17 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from adapters.cli.assembly.criteria import load_criteria
-from adapters.cli.assembly.procedures import Procedures
-from agent.conditioning import Conditioner, Radiograph
-from agent.frames import Address
-from agent.takes import Stills
-from agent.verdicts import Verdict, worst_first
+from agent.inspection.conditioning import Conditioner, Radiograph
+from agent.inspection.view_frames import Stills
+from agent.values.frames import Address
+from agent.values.verdicts import Verdict, worst_first
 from detector.choices import Device, Polarity
 from detector.evaluation.matching import Comparison
 from detector.models.model import Model
 from detector.segmentation import segment
 from detector.synthesis.simulator import SIMULATORS
+from flawgate.app.assembly.programs import Procedures
+from flawgate.app.assembly.recipes import load_criteria
 
 PARTS, SHAPE, SHORTEST_PX = 1000, (640, 640), 8
 LOOSE = np.float32([-3, -3, 3, 3])

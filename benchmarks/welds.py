@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.conditioning import Radiograph
-from agent.frames import Address
+from agent.inspection.conditioning import Radiograph
+from agent.values.frames import Address
 from benchmarks.simulated import open_procedure
 from tests.adapters.test_moving_welds import TRAVELS, recipe_in
 from tests.welds import LongWeld, scattered

@@ -15,8 +15,6 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters.cli.assembly.cell import load_cell
-from adapters.cli.assembly.criteria import load_criteria
 from adapters.recording.reader import Recording
 from adapters.reports.truth import read_truth
 from agent.rules.examples import run_example
@@ -24,7 +22,9 @@ from detector.data.dataset import load_items
 from detector.errors import InputError
 from detector.models.convert import to_network
 from detector.models.model import Model, locate_model
-from detector.runtime.cpu import OpenVinoEngine
+from detector.runtime.engines.cpu import OpenVinoEngine
+from flawgate.app.assembly.recipes import load_criteria
+from flawgate.app.run_line import load_cell
 from tests.conftest import SOUND
 
 CONFIG = Path(__file__).parents[1] / "config"

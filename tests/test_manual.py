@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 import typer
 
-from adapters.cli.assembly.settings import CellSettings
-from adapters.cli.main import app
 from agent.rules.recipe import Recipe
 from detector.models.card import Card
+from flawgate.app.settings import CellSettings
+from flawgate.cli.main import app
 from tests.adapters.cell import query
 from tests.cli.conftest import PROGRAM
 from tests.conftest import SOUND, band, write_labelled

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from agent.scenes import Pose
+from agent.values.scenes import Pose
 
 FRAME = 256, 384
 

@@ -11,7 +11,7 @@ from pylogix import PLC
 from adapters.plc.settings import EthernetIpSettings
 from adapters.plc.signals import WORDS
 from adapters.plc.transport import LinkError, signed
-from agent.threads import Worker, on_thread
+from agent.line.threads import Worker, on_thread
 
 _INT = 0xC3
 _SOCKET_S = 30  # the link gives up sooner, and closes the socket under the waiting thread

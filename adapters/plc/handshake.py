@@ -11,9 +11,9 @@ from adapters.plc.link import Link
 from adapters.plc.results import ResultQueue
 from adapters.plc.signals import LAST_COUNT, Command, FromPlc, ToPlc, following
 from adapters.plc.transport import LinkError
-from agent.frames import Gap, Trigger
 from agent.ports import Delivery, Line
-from agent.verdicts import Cause, Mode, Reason, Verdict
+from agent.values.frames import Gap, Trigger
+from agent.values.verdicts import Cause, Mode, Reason, Verdict
 
 logger = logging.getLogger(__name__)
 

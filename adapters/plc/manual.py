@@ -9,7 +9,7 @@ from typing import Any
 
 from adapters.plc.settings import AnyPlc
 from adapters.plc.signals import ID_WORDS, WORDS, Command, FromPlc, ToPlc, VerdictCode
-from agent.verdicts import Cause
+from agent.values.verdicts import Cause
 
 _TIME_LIMIT = 1.1  # of the deadline
 

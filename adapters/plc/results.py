@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from adapters.plc.signals import ToPlc, VerdictCode, following
 from agent.ports import Delivery
-from agent.verdicts import Verdict
+from agent.values.verdicts import Verdict
 
 ACK_TIMEOUT_S = 1.0
 """How long the PLC may take to acknowledge, and how long a verdict may wait past its deadline."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from adapters.plc.signals import Command, FromPlc, ToPlc, VerdictCode
-from agent.verdicts import Cause
+from agent.values.verdicts import Cause
 
 _MEANINGS = {"command": Command, "verdict": VerdictCode, "reason": Cause, "fault_code": Cause}
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from agent.frames import Address, Trigger
+from agent.line.observers import Pairing
 from agent.validation.comparison import Noted
-from agent.verdicts import Reason
-from agent.witnesses import Pairing
+from agent.values.frames import Address, Trigger
+from agent.values.verdicts import Reason
 from detector.choices import Polarity
 
 SETUP, PIXELS = "setup", "/pixels"

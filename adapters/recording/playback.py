@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from adapters.recording.messages import Loss, Message, Shot
 from adapters.recording.reader import Recording
-from agent.conditioning import Begun, Conditioner, Radiograph
-from agent.frames import Departure, Frame, Gap
+from agent.inspection.conditioning import Begun, Conditioner, Radiograph
 from agent.validation.comparison import Noted, Pairs
+from agent.values.frames import Departure, Frame, Gap
 from detector.errors import InputError
 
 _LONGEST_PAUSE_S = 10.0

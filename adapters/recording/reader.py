@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from adapters.recording import messages
 from adapters.recording.messages import Message, Shot
 from adapters.recording.setup import Setup
-from agent.frames import Frame
+from agent.values.frames import Frame
 from detector.errors import InputError
 from detector.images.limits import MAX_PIXELS
 from detector.schema import explain

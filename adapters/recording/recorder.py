@@ -12,15 +12,15 @@ from pathlib import Path
 
 from pydantic import Field
 
-from adapters.backlog import Backlog
 from adapters.recording.messages import Loss
 from adapters.recording.setup import Setup
 from adapters.recording.writer import Bundle, RecordingFile
-from agent.entries import Entry, Event, EventKind
-from agent.frames import Frame, Gap, Trigger
+from agent.line.byte_queue import Backlog
+from agent.line.observers import Fact, Intake, Pairing
 from agent.validation.comparison import Noted
-from agent.verdicts import Verdict
-from agent.witnesses import Fact, Intake, Pairing
+from agent.values.events import Entry, Event, EventKind
+from agent.values.frames import Frame, Gap, Trigger
+from agent.values.verdicts import Verdict
 from detector.files import check_writable
 from detector.schema import Schema
 

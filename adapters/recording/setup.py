@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from agent.verdicts import Mode
+from agent.values.verdicts import Mode
 from detector.choices import Polarity
 from detector.schema import Schema
 

@@ -15,8 +15,8 @@ from mcap.writer import Writer
 from adapters.recording import messages
 from adapters.recording.messages import Message, Shot
 from adapters.recording.setup import Setup
-from agent.frames import Frame
-from agent.witnesses import Pairing
+from agent.line.observers import Pairing
+from agent.values.frames import Frame
 
 
 class Bundle:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 
-from agent.verdicts import inspection_of
+from agent.values.verdicts import inspection_of
 from detector.arrays import Pixels
 from detector.choices import Polarity
 

@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from adapters.reports import plots
-from agent.fingerprint import Fingerprint
 from agent.validation.pod import Pod
 from agent.validation.qualification import Qualification
-from agent.verdicts import Outcome
+from agent.values.fingerprint import Fingerprint
+from agent.values.verdicts import Outcome
 from detector.errors import InputError
 from detector.evaluation.pages import fill
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from adapters.plc.signals import ID_BYTES
-from agent.verdicts import SIMULATED
+from agent.values.verdicts import SIMULATED
 from detector.arrays import Pixels
 from detector.choices import Polarity
 from detector.correction.bad_pixels import BadPixels

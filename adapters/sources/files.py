@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agent.frames import Address, Frame, Gap
-from agent.verdicts import Cause, Reason
+from agent.values.frames import Address, Frame, Gap
+from agent.values.verdicts import Cause, Reason
 from detector.errors import InspectionError
 from detector.images.ahead import read_ahead
 from detector.images.page import Page

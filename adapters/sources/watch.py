@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.sources.files import frames_in
-from agent.frames import Address, Frame, Gap
 from agent.ports import LogError
-from agent.verdicts import Cause, Reason
+from agent.values.frames import Address, Frame, Gap
+from agent.values.verdicts import Cause, Reason
 from detector.errors import InputError
 from detector.images.folders import find_images
 

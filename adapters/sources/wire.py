@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, ValidationError
 
-from agent.frames import Address, Duplicate, Frame, Gap
-from agent.sequence import SequenceCheck
-from agent.verdicts import Cause, Reason
+from agent.line.sequence import SequenceCheck
+from agent.values.frames import Address, Duplicate, Frame, Gap
+from agent.values.verdicts import Cause, Reason
 from detector.errors import InspectionError
 from detector.images.limits import MAX_PIXELS, check_size
 from detector.schema import Schema, explain

@@ -11,9 +11,9 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from adapters.sources.settings import ZeroMqSettings
-from agent.frames import Duplicate, Frame, Gap
-from agent.sequence import SequenceCheck
-from agent.verdicts import Cause, Reason
+from agent.line.sequence import SequenceCheck
+from agent.values.frames import Duplicate, Frame, Gap
+from agent.values.verdicts import Cause, Reason
 from detector.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from adapters.store.chain import batches_after, digest_of, entries_in
 from adapters.store.database import describe, migrate
 from adapters.store.rows import Row
 from adapters.store.schema import DETAILS, ENTRIES, chain, events, inspections
-from agent.entries import EventKind
+from agent.values.events import EventKind
 
 
 class Audit:

@@ -17,10 +17,10 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, m
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from adapters.extras import needing_extra
 from adapters.store.chain import links_for, rows_by_id
 from adapters.store.rows import Rows
 from adapters.store.schema import ENTRIES, metadata
+from adapters.system.extras import needing_extra
 from detector.errors import InputError
 from detector.files import written_whole
 

@@ -12,10 +12,10 @@ from pydantic import AfterValidator, Field
 from sqlalchemy import Connection, Engine, select
 
 from adapters.store import trends
-from adapters.store.catalogue import Catalogue
 from adapters.store.rows import Row
 from adapters.store.schema import decisions, fingerprints, inspections, row_order, verdicts
-from agent.verdicts import Outcome
+from adapters.store.search_index import Catalogue
+from agent.values.verdicts import Outcome
 from detector.arrays import BoolArray, IntArray
 from detector.errors import InputError
 from detector.schema import Schema

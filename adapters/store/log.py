@@ -14,10 +14,10 @@ from adapters.store.database import describe, insert_new
 from adapters.store.open_parts import OpenParts
 from adapters.store.rows import Rows, rows_of
 from adapters.store.schema import Utc, inspections, metadata
-from agent.entries import Entry, Opening
-from agent.fingerprint import Fingerprint
 from agent.ports import LogError
-from agent.verdicts import Mode
+from agent.values.events import Entry, Opening
+from agent.values.fingerprint import Fingerprint
+from agent.values.verdicts import Mode
 from detector.errors import InputError
 from detector.files import written_whole
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from agent.entries import Opening
-from agent.verdicts import Cause, Reason, Verdict
+from agent.values.events import Opening
+from agent.values.verdicts import Cause, Reason, Verdict
 from detector.files import written_whole
 
 _SLOT = struct.Struct("<32sH222p")  # the inspection's id, the trigger, and the part's id

@@ -9,11 +9,11 @@ from typing import Any
 from sqlalchemy import Connection, Select, select
 
 from adapters.store import schema
-from adapters.store.register import CHECK_FAILED, checks
+from adapters.store.approval_store import CHECK_FAILED, checks
 from adapters.store.rows import Row
 from adapters.store.schema import approvals, inspections, verdicts
-from agent.entries import EventKind
-from agent.verdicts import Outcome
+from agent.values.events import EventKind
+from agent.values.verdicts import Outcome
 
 REVIEW_COLUMNS = "disposition", "author"
 

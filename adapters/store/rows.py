@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agent.entries import Approval, Decision, Entry, Event, Kept
-from agent.fingerprint import Fingerprint
-from agent.verdicts import Mode, Verdict
+from agent.values.events import Approval, Decision, Entry, Event, Kept
+from agent.values.fingerprint import Fingerprint
+from agent.values.verdicts import Mode, Verdict
 
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]

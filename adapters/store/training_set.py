@@ -9,12 +9,12 @@ from pathlib import Path
 import tifffile
 from sqlalchemy import Connection, select
 
+from adapters.store.evidence_store import pixels_of, read_evidence
 from adapters.store.queries import Search, dossier, kept_pictures
 from adapters.store.rows import Row
 from adapters.store.schema import decisions, inspections, verdicts
-from adapters.store.shelf import pixels_of, read_evidence
-from agent.entries import Disposition
-from agent.verdicts import Outcome
+from agent.values.events import Disposition
+from agent.values.verdicts import Outcome
 from detector.choices import Polarity
 from detector.errors import InputError
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from adapters.store.catalogue import Catalogue
 from adapters.store.rows import Row
-from agent.verdicts import Outcome
+from adapters.store.search_index import Catalogue
+from agent.values.verdicts import Outcome
 from detector.arrays import BoolArray, IntArray
 
 _MOST_BARS, _MOST_CAUSES, _MAP_CELLS = 60, 12, 48

@@ -1,6 +1,6 @@
 """What an operator is to do about each cause."""
 
-from agent.verdicts import Cause, Outcome, Reason
+from agent.values.verdicts import Cause, Outcome, Reason
 
 _AGAIN = "Send the part through again."
 _ENGINEER = "If it comes back, call an engineer."

@@ -10,7 +10,7 @@ from typing import Any
 
 from adapters.web.messages import Look, Preview, Question, State
 from adapters.web.process import receive
-from agent.entries import Decision
+from agent.values.events import Decision
 
 _ASK_S, _SILENT_S = 0.04, 1.5
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from adapters.web.settings import WebSettings
-from agent.entries import Decision
-from agent.scenes import Scene
-from agent.verdicts import Mode
-from agent.views.layout import Layout
-from agent.witnesses import Pairing
+from agent.line.observers import Pairing
+from agent.rules.layout import Layout
+from agent.values.events import Decision
+from agent.values.scenes import Scene
+from agent.values.verdicts import Mode
 from detector.arrays import Pixels
 
 type State = dict[str, Any]

@@ -10,7 +10,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-from adapters.children import start_child
+from adapters.system.children import start_child
 from adapters.web.settings import WebSettings
 from detector.errors import InputError
 

@@ -11,11 +11,11 @@ from multiprocessing.connection import Connection
 from adapters.web.messages import Brief, Look, Preview, Question, State
 from adapters.web.process import WebProcess, send
 from adapters.web.tally import Tally
-from agent.conditioning import Radiograph
-from agent.entries import Decision, Entry
-from agent.health import Health
-from agent.verdicts import FrameResult, Verdict
-from agent.witnesses import Fact, Inspected, Intake, Pairing
+from agent.inspection.conditioning import Radiograph
+from agent.line.observers import Fact, Inspected, Intake, Pairing
+from agent.values.events import Decision, Entry
+from agent.values.health import Health
+from agent.values.verdicts import FrameResult, Verdict
 
 logger = logging.getLogger(__name__)
 

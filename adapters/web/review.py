@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from adapters.store.evidence_store import pixels_of, read_evidence
 from adapters.store.rows import Row
-from adapters.store.shelf import pixels_of, read_evidence
-from agent.entries import Decision, Disposition
-from agent.verdicts import Outcome
+from agent.values.events import Decision, Disposition
+from agent.values.verdicts import Outcome
 from detector.errors import InputError
 from detector.schema import Schema
 

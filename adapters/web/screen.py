@@ -8,8 +8,8 @@ import numpy as np
 
 from adapters.web.line import RemoteLine
 from adapters.web.messages import Brief, Preview
-from agent.scenes import Pose
-from agent.views.layout import Layout
+from agent.rules.layout import Layout
+from agent.values.scenes import Pose
 from detector.arrays import Pixels
 from detector.overlay import Picture, draw_indications, draw_zones, to_picture
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from adapters.web.advice import advice_for
 from adapters.web.messages import State
-from agent.health import Health
-from agent.verdicts import Outcome, Reason, Verdict
+from agent.values.health import Health
+from agent.values.verdicts import Outcome, Reason, Verdict
 
 LATENCY_BOUNDS_MS = 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, math.inf
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.rules.findings import Findings
+from agent.rules.layout import Layout
 from agent.rules.quantities import Amount, Bound, Limit, Scale
 from agent.rules.recipe import Recipe
 from agent.rules.rule import TOTALS, Measure, Rule
 from agent.rules.view import ELSEWHERE, View
-from agent.views.layout import Layout
 from detector.arrays import IntArray
 from detector.errors import InputError
 from detector.models.card import Card

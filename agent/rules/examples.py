@@ -9,8 +9,8 @@ import numpy as np
 from agent.rules.judge import Judge
 from agent.rules.quantities import Scale
 from agent.rules.recipe import Example, Sample
-from agent.scenes import Scene
-from agent.verdicts import Outcome, Reason, outcome_of, worst_first
+from agent.values.scenes import Scene
+from agent.values.verdicts import Outcome, Reason, outcome_of, worst_first
 from detector.errors import InputError
 from detector.indications import Indications
 from detector.outlines import Outline

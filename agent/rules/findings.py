@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from agent.scenes import Polygon, Pose, Scene
+from agent.values.scenes import Polygon, Pose, Scene
 from detector.arrays import BoolArray, DoubleArray, IntArray
 from detector.outlines import Outline
 

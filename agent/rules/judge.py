@@ -11,8 +11,8 @@ from agent.rules.findings import Findings
 from agent.rules.measuring import Measuring, Reading, grade
 from agent.rules.recipe import Recipe
 from agent.rules.rule import Measure, Rule
-from agent.scenes import Scene
-from agent.verdicts import Breach, Cause, Outcome, Reason
+from agent.values.scenes import Scene
+from agent.values.verdicts import Breach, Cause, Outcome, Reason
 from detector.arrays import IntArray
 from detector.errors import InputError
 

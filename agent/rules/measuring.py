@@ -11,8 +11,8 @@ from agent.rules.check import ROUNDING, Check
 from agent.rules.findings import Findings
 from agent.rules.quantities import RELATIVE, Bound
 from agent.rules.rule import TOTALS, Measure
-from agent.scenes import Polygon
-from agent.verdicts import Outcome
+from agent.values.scenes import Polygon
+from agent.values.verdicts import Outcome
 from detector.arrays import DoubleArray, IntArray
 
 _FRAME_PX = 4  # around the indications in a window that is drawn

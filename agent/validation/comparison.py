@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from agent.verdicts import (
+from agent.values.verdicts import (
     Cause,
     Outcome,
     Reason,

@@ -11,7 +11,7 @@ import numpy as np
 from agent.validation.pod import Pod
 from agent.validation.rates import Rate
 from agent.validation.trials import Target, Trial
-from agent.verdicts import Outcome
+from agent.values.verdicts import Outcome
 from detector.choices import SizeAxis
 
 

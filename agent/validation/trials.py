@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from agent.rules.judge import Judge
-from agent.scenes import Scene
-from agent.verdicts import Outcome, Verdict
+from agent.values.scenes import Scene
+from agent.values.verdicts import Outcome, Verdict
 from detector.evaluation.matching import Comparison
 from detector.indications import Indications
 from detector.labels import Flaw

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agent.conditioning import Radiograph
-from agent.procedure import Procedure
+from agent.inspection.conditioning import Radiograph
+from agent.inspection.view_frames import Stills
+from agent.inspection.view_inspector import Surveyor
+from agent.line.programs import Procedure
 from agent.rules.judge import Judge
-from agent.surveyor import Surveyor
-from agent.takes import Stills
+from agent.rules.layout import Layout
 from agent.validation.trials import Target, called
-from agent.views.layout import Layout
 from detector.arrays import DoubleArray
 from detector.synthesis.sphere import with_sphere
 

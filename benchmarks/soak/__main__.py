@@ -18,14 +18,14 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.cli.assembly.links import open_memory
-from adapters.drill.cell import TIMEOUT_S
 from adapters.plc.settings import ModbusSettings
 from adapters.sim.plc import Gate, SimulatedPlc
 from adapters.sim.rig import free_port
 from benchmarks.soak import faults
 from benchmarks.soak.account import WARM_UP, account, latencies
 from benchmarks.soak.cell import SoakCell
+from flawgate.app.assembly.links import open_memory
+from flawgate.commissioning.drill.cell import TIMEOUT_S
 
 SETTLING_S, IN_TURNS = 2.0, 0.05
 OWN_DISK = 'mount -t tmpfs -o size="$1"m disk "$2"; shift 2; exec "$@"'

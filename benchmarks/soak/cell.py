@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-from adapters.drill.cell import DrillCell, Sent
 from adapters.plc.signals import Command
 from adapters.sim.pictures import Truth, picture
+from flawgate.commissioning.drill.cell import DrillCell, Sent
 
 MIX = {Truth.SOUND: 88, Truth.FLAWED: 7, Truth.BORDERLINE: 1, Truth.TUBE_OFF: 3, Truth.UNSEEN: 1}
 SETTINGS = {

@@ -11,7 +11,7 @@ from detector.evaluation.matching import Comparison
 from detector.evaluation.scores import Scores, as_one_class
 from detector.models.model import Model
 from detector.runtime.detector import Detector
-from detector.runtime.engine import Engine
+from detector.runtime.engines.engine import Engine
 
 _AP_FLOOR = 0.005  # average precision counts weak indications too
 

@@ -39,7 +39,7 @@ class Model:
     split_json: bytes = b"[]"
     """Which images it was trained on and which were held out: see `detector.data.splits`."""
     ranges_json: bytes = b""
-    """Only in a model that was found to keep its accuracy in INT8: see `detector.runtime.int8`."""
+    """Only in a model that was found to keep its accuracy in INT8: see `engines.int8`."""
     known_pngs: tuple[bytes, ...] = field(default=(), kw_only=True)
     """A bad and a good picture, or none: see `detector.runtime.self_test`."""
 

@@ -14,9 +14,9 @@ from detector.images.limits import MAX_PIXELS
 from detector.indications import SCORE_FLOOR, Detection
 from detector.models import boxes, heatmap
 from detector.models.card import Card
-from detector.runtime.engine import Engine, Output, batch_limit
+from detector.runtime.engines.engine import Engine, Output, batch_limit
+from detector.runtime.engines.sparse_heatmap import Sifted
 from detector.runtime.framing import Framing
-from detector.runtime.sifted import Sifted
 from detector.runtime.tiling import Tiling
 from detector.segmentation import segment
 

@@ -12,7 +12,7 @@ from detector.errors import InputError, InspectionError
 from detector.images.limits import check_size
 from detector.models.model import Model
 from detector.runtime.detector import Detector
-from detector.runtime.engine import Engine
+from detector.runtime.engines.engine import Engine
 
 _ROUNDING = 0.05  # by which an engine's scores may differ from those in training
 

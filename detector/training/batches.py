@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, IterableDataset, default_collate, get_worker_info
 
 from detector.labels import Examples
-from detector.training.objectives.objective import Encoded, Objective
+from detector.models.objectives.objective import Encoded, Objective
 
 
 class Batches(IterableDataset[Encoded]):

@@ -15,14 +15,14 @@ from detector.models.convert import build, to_network
 from detector.models.flawnet import Flawnet
 from detector.models.model import Model
 from detector.models.network import Network
+from detector.models.objectives.anchors import AnchorObjective, fit_anchors
+from detector.models.objectives.dual import DualObjective
+from detector.models.objectives.heat import HeatmapObjective
+from detector.models.objectives.objective import Objective
+from detector.models.objectives.overlap import ciou_loss, eiou_loss
 from detector.models.yolov5 import YoloV5
-from detector.training.material import Material
-from detector.training.objectives.anchors import AnchorObjective, fit_anchors
-from detector.training.objectives.dual import DualObjective
-from detector.training.objectives.heat import HeatmapObjective
-from detector.training.objectives.objective import Objective
-from detector.training.objectives.overlap import ciou_loss, eiou_loss
 from detector.training.preset import Preset
+from detector.training.training_data import Material
 
 _ANCHOR_SAMPLE = 600
 _LAYOUTS: dict[str, OutputLayout] = {

@@ -8,9 +8,9 @@ import numpy as np
 
 from detector.models.model import Model
 from detector.runtime.detector import Detector
-from detector.runtime.engine import Engine
+from detector.runtime.engines.engine import Engine
 from detector.runtime.self_test import highest_score
-from detector.training.material import Material
+from detector.training.training_data import Material
 
 _TRIED, _MOST_DRAWN = 24, 2000
 

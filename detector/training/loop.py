@@ -19,14 +19,14 @@ from detector.layers.conv import Conv
 from detector.models.convert import to_model
 from detector.models.model import Model
 from detector.models.network import Network
+from detector.models.objectives.objective import Objective
 from detector.runtime.detector import Detector
-from detector.runtime.reference import TorchEngine
+from detector.runtime.engines.reference import TorchEngine
 from detector.training.batches import Batches
 from detector.training.checkpoint import RunSoFar, restore_checkpoint, save_checkpoint
 from detector.training.job import Job
 from detector.training.known import with_known_pictures
 from detector.training.muon import Muon
-from detector.training.objectives.objective import Objective
 from detector.training.thresholds import FEW_PIXELS, calibrate, compare, fair_choice
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from detector.indications import SCORE_FLOOR
 from detector.labels import Example
 from detector.models.card import Card
 from detector.runtime.detector import Detector
-from detector.runtime.engine import Engine
-from detector.training.material import Material
+from detector.runtime.engines.engine import Engine
+from detector.training.training_data import Material
 
 FEW_PIXELS = 5_000_000
 

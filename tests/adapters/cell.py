@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import create_engine, text
 
-from adapters.cli.assembly.cell import open_cell
-from adapters.cli.assembly.settings import CellSettings
 from adapters.plc.signals import Command
 from adapters.sim.rig import Rig, simulated_rig
-from agent.pipeline import Pipeline
-from detector.runtime.cpu import OpenVinoEngine
+from agent.line.pipeline import Pipeline
+from detector.runtime.engines.cpu import OpenVinoEngine
+from flawgate.app.run_line import open_cell
+from flawgate.app.settings import CellSettings
 from tests.conftest import SOUND
 
 

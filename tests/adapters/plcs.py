@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from adapters.cli.assembly.links import open_link
 from adapters.plc.settings import PlcSettings
 from adapters.sim.rig import free_port
+from flawgate.app.assembly.links import open_link
 from tests.servers import counterpart
 
 PROTOCOLS = "modbus", "opcua", "s7", "ethernet-ip"

@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.cli.assembly.channels import _format
 from adapters.sim.plc import Gate
 from adapters.sim.rig import free_port
 from adapters.sources.settings import ZeroMqSettings
-from agent.frames import Duplicate, Frame, Gap
-from agent.verdicts import Cause
+from agent.values.frames import Duplicate, Frame, Gap
+from agent.values.verdicts import Cause
+from flawgate.app.assembly.sources import _format
 from tests.adapters.cell import eventually, running_cell
 from tests.adapters.test_zeromq import receiving, sending
 from tests.conftest import POROUS, SOUND

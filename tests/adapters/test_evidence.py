@@ -10,11 +10,11 @@ import tifffile
 from adapters.store.audit import Audit
 from adapters.store.backup import copy_data
 from adapters.store.database import open_log, read_log
+from adapters.store.evidence_store import Shelf
 from adapters.store.log import SqlLog
-from adapters.store.shelf import Shelf
-from agent.entries import Decision, Disposition, Event, EventKind
-from agent.fingerprint import Fingerprint
-from agent.verdicts import Cause, Outcome, Reason, Verdict
+from agent.values.events import Decision, Disposition, Event, EventKind
+from agent.values.fingerprint import Fingerprint
+from agent.values.verdicts import Cause, Outcome, Reason, Verdict
 from tests.adapters.cell import eventually, query, running_cell
 from tests.adapters.test_moving_welds import TRAVELS, judged, recipe_in
 from tests.conftest import POROUS, SOUND

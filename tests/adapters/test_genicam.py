@@ -23,8 +23,8 @@ from adapters.sim.plc import Gate
 from adapters.sources.genicam.source import GenICamSource
 from adapters.sources.genicam.unpacking import FORMATS, unpack
 from adapters.sources.settings import GenICamSettings
-from agent.frames import Frame, Gap
-from agent.verdicts import Cause
+from agent.values.frames import Frame, Gap
+from agent.values.verdicts import Cause
 from detector.correction.calibration import Calibration, Technique
 from detector.errors import InputError, InspectionError
 from tests.adapters.camera import packed, require_genicam

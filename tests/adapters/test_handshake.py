@@ -12,9 +12,9 @@ from adapters.plc.trace import Trace
 from adapters.plc.transport import LinkError
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
-from agent.health import Status
 from agent.ports import Delivery
-from agent.verdicts import Cause, Mode, Reason, Verdict
+from agent.values.health import Status
+from agent.values.verdicts import Cause, Mode, Reason, Verdict
 from tests.adapters.cell import eventually
 from tests.adapters.plcs import connected
 

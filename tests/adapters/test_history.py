@@ -8,14 +8,14 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from adapters.store import catalogue, history
+from adapters.store import history, search_index
 from adapters.store.database import open_log, read_log
 from adapters.store.history import Filter, History, Listing
 from adapters.store.log import SqlLog
-from agent.entries import Decision, Disposition, Event, EventKind
-from agent.fingerprint import Fingerprint
-from agent.scenes import Pose, Scene
-from agent.verdicts import Cause, FrameResult, Mode, Outcome, Reason, Section, Verdict
+from agent.values.events import Decision, Disposition, Event, EventKind
+from agent.values.fingerprint import Fingerprint
+from agent.values.scenes import Pose, Scene
+from agent.values.verdicts import Cause, FrameResult, Mode, Outcome, Reason, Section, Verdict
 from detector.errors import InputError
 from detector.indications import Indications
 
@@ -106,7 +106,7 @@ def test_saved_catalogue_never_changes_an_answer(tmp_path, monkeypatch, mishap):
         with read_log(tmp_path) as engine:
             return [row["part_id"] for row in History(engine, tmp_path).queue()["parts"]]
 
-    monkeypatch.setattr(catalogue, "_SAVED_EVERY", 0)
+    monkeypatch.setattr(search_index, "_SAVED_EVERY", 0)
     append(tmp_path, [verdict_of(1, "review")])
     shutil.copy(tmp_path / "flawgate.db", tmp_path / "backup")
     append(tmp_path, [verdict_of(2, "review")])

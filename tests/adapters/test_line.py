@@ -16,7 +16,7 @@ from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
 from adapters.store.log import SqlLog
 from agent.rules.judge import Judge
-from agent.verdicts import Cause
+from agent.values.verdicts import Cause
 from detector.errors import InputError
 from detector.models.model import Model
 from tests.adapters.cell import eventually, query, running_agent, running_cell

@@ -7,17 +7,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from adapters.cli.office.ledger import open_ledger
-from adapters.cli.validation.approving import _require_check
 from adapters.plc.signals import VerdictCode
 from adapters.sim.plc import Gate
 from adapters.store.database import open_log
 from adapters.store.log import SqlLog
-from agent.entries import Approval
-from agent.fingerprint import Fingerprint
-from agent.permits import Approved, Permits
-from agent.verdicts import SIMULATED, Cause, FrameResult, Mode, Outcome, Reason, Verdict
+from agent.line.approvals import Approved, Permits
+from agent.values.events import Approval
+from agent.values.fingerprint import Fingerprint
+from agent.values.verdicts import SIMULATED, Cause, FrameResult, Mode, Outcome, Reason, Verdict
 from detector.errors import InputError
+from flawgate.app.records import open_ledger
+from flawgate.app.validation.approve import _require_check
 from tests.adapters.cell import eventually, running_cell
 from tests.conftest import POROUS, SOUND
 

@@ -10,8 +10,8 @@ import pytest
 from adapters.plc.signals import Command, VerdictCode
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
-from agent.verdicts import Cause
-from agent.welds.tracking import Tracker
+from agent.inspection.welds.tracking import Tracker
+from agent.values.verdicts import Cause
 from tests.adapters.cell import eventually, query, running_agent, running_cell
 from tests.adapters.test_genicam import camera_cell
 from tests.welds import LongWeld, scattered

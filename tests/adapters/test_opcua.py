@@ -10,13 +10,13 @@ from asyncua.common.callback import CallbackType
 from asyncua.server.user_managers import CertificateUserManager
 from pydantic import ValidationError
 
-from adapters.cli.assembly.links import open_link
 from adapters.plc.credentials import make_certificate
 from adapters.plc.settings import OpcUaSettings
 from adapters.plc.signals import WORDS, FromPlc, ToPlc
 from adapters.plc.transport import LinkError
 from adapters.sim.rig import free_port
 from detector.errors import InputError
+from flawgate.app.assembly.links import open_link
 from tests.adapters.plcs import ForeignPlc, connected
 
 PASSWORD = "correct hörse"

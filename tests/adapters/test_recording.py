@@ -15,19 +15,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 
-from adapters.cli.assembly.offline import Changes, plain_setup
-from adapters.cli.validation.replay_report import ReplayReport
-from adapters.cli.validation.rerun import reruns
 from adapters.plc.signals import Command
 from adapters.recording.reader import Recording
 from adapters.recording.writer import Bundle, RecordingFile
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
-from agent.frames import Address, Frame
+from agent.values.frames import Address, Frame
 from detector.choices import Device, Polarity
 from detector.correction.bad_pixels import BadPixels
 from detector.correction.calibration import UNIT_GAIN, Calibration, Maps, Technique
 from detector.errors import InputError
+from flawgate.app.assembly.offline import Changes, plain_setup
+from flawgate.app.validation.replay import ReplayReport
+from flawgate.app.validation.rerun import reruns
 from tests.adapters.cell import eventually, query, running_agent, running_cell
 from tests.adapters.test_moving_welds import TRAVELS, judged, recipe_in
 from tests.conftest import POROUS, SOUND, band
@@ -47,7 +47,7 @@ async def replay(*paths, paced=False, **changes):
 @pytest.fixture(autouse=True)
 def replay_may_run_on_a_thread(monkeypatch):
     monkeypatch.setattr(
-        "adapters.cli.assembly.offline.run_until_signal", lambda pipeline: pipeline.run()
+        "flawgate.app.assembly.offline.run_until_signal", lambda pipeline: pipeline.run()
     )
 
 

@@ -15,11 +15,11 @@ from adapters.store.database import migrate, open_log, plant_database, read_log
 from adapters.store.forwarding import forwarding
 from adapters.store.log import SqlLog
 from adapters.store.schema import metadata
-from agent.entries import Event, EventKind
-from agent.fingerprint import Fingerprint
 from agent.ports import LogError
-from agent.scenes import Scene
-from agent.verdicts import Breach, Cause, FrameResult, Mode, Outcome, Reason, Verdict
+from agent.values.events import Event, EventKind
+from agent.values.fingerprint import Fingerprint
+from agent.values.scenes import Scene
+from agent.values.verdicts import Breach, Cause, FrameResult, Mode, Outcome, Reason, Verdict
 from detector.errors import InputError
 from detector.indications import Indications
 from tests.adapters.cell import query as ask

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager, closing
 
 import pytest
 
-from adapters.cli.assembly.links import open_link, open_memory
 from adapters.plc.settings import mirrored
 from adapters.plc.signals import FromPlc, ToPlc, VerdictCode, from_words, to_words
 from adapters.plc.transport import LinkError
@@ -13,6 +12,7 @@ from adapters.sim.feed import Feed
 from adapters.sim.plc import Gate, SimulatedPlc
 from adapters.sim.relay import Relay
 from adapters.sim.rig import Rig, free_port
+from flawgate.app.assembly.links import open_link, open_memory
 from tests.adapters.cell import eventually, running_agent
 from tests.adapters.plcs import PROTOCOLS, ForeignPlc, connected
 from tests.conftest import POROUS, SOUND

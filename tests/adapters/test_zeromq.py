@@ -14,11 +14,11 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adapters.cli.assembly.channels import open_source
 from adapters.sources import wire
 from adapters.sources.settings import ZeroMqSettings
-from agent.frames import Duplicate, Frame, Gap
-from agent.verdicts import Cause
+from agent.values.frames import Duplicate, Frame, Gap
+from agent.values.verdicts import Cause
+from flawgate.app.assembly.sources import open_source
 from tests.conftest import POROUS
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from agent.rules.check import Setting
 from agent.rules.examples import run_example
 from agent.rules.judge import Judge
+from agent.rules.layout import Layout
 from agent.rules.recipe import Example, Recipe
 from agent.rules.view import View
-from agent.scenes import Scene
-from agent.views.layout import Layout
+from agent.values.scenes import Scene
 from detector.indications import Indications
 from detector.models.card import Card
 from detector.outlines import Outline

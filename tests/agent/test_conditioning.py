@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.conditioning import Conditioner, Radiograph
-from agent.frames import Address, Frame, Gap
-from agent.verdicts import Cause, Reason
+from agent.inspection.conditioning import Conditioner, Radiograph
+from agent.values.frames import Address, Frame, Gap
+from agent.values.verdicts import Cause, Reason
 from detector.choices import Polarity
 from detector.correction.calibration import Calibration, Technique
 from tests.conftest import POROUS, SOUND, band

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from agent.dispatch import Dispatcher
-from agent.journal import Journal, NoLog
+from agent.line.dispatch import Dispatcher
+from agent.line.log_writer import Journal, NoLog
 from agent.ports import Delivery
-from agent.verdicts import Cause, Outcome, Section, Verdict
+from agent.values.verdicts import Cause, Outcome, Section, Verdict
 
 
 @pytest.mark.parametrize("delivery", [Delivery.ACKNOWLEDGED, Delivery.WITHHELD])

@@ -2,13 +2,13 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.conditioning import Radiograph
-from agent.fitness.area import ZonedFrame
-from agent.fitness.blank import blankness
+from agent.inspection.conditioning import Radiograph
+from agent.inspection.fitness.area import ZonedFrame
+from agent.inspection.fitness.blank import blankness
+from agent.rules.layout import Layout
 from agent.rules.view import View
-from agent.scenes import Pose
-from agent.verdicts import Cause
-from agent.views.layout import Layout
+from agent.values.scenes import Pose
+from agent.values.verdicts import Cause
 from detector.correction.bad_pixels import BadPixels
 from detector.images.folders import find_images
 from detector.images.reader import read_image

@@ -8,7 +8,7 @@ import shapely
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
-from agent.verdicts import Outcome
+from agent.values.verdicts import Outcome
 from detector.outlines import Outline
 from tests.agent.rulebook import judge_of, scene_of
 

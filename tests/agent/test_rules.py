@@ -5,7 +5,7 @@ import math
 import pytest
 from pydantic import ValidationError
 
-from agent.verdicts import Cause
+from agent.values.verdicts import Cause
 from detector.errors import InputError
 from tests.agent.rulebook import CARD, flaw, judge_of, trial
 

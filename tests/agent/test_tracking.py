@@ -2,14 +2,14 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.conditioning import Radiograph
-from agent.frames import Address
-from agent.scenes import Footing, Pose
-from agent.verdicts import FrameResult
-from agent.views.bead import find_bead
-from agent.welds.film import Film
-from agent.welds.plan import plan_film
-from agent.welds.tracking import Tracker
+from agent.inspection.conditioning import Radiograph
+from agent.inspection.views.bead import find_bead
+from agent.inspection.welds.film import Film
+from agent.inspection.welds.plan import plan_film
+from agent.inspection.welds.tracking import Tracker
+from agent.values.frames import Address
+from agent.values.scenes import Footing, Pose
+from agent.values.verdicts import FrameResult
 from detector.data.dataset import load_items
 from detector.errors import InputError
 from detector.outlines import Outline

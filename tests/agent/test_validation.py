@@ -9,7 +9,7 @@ from agent.validation.pod import Pod
 from agent.validation.qualification import Limits, Qualification
 from agent.validation.rates import Rate
 from agent.validation.trials import Trial, Truth
-from agent.verdicts import Outcome, Verdict
+from agent.values.verdicts import Outcome, Verdict
 from detector.choices import SizeAxis
 from tests.agent.rulebook import judge_of, scene_of
 

@@ -60,7 +60,7 @@ def test_porous_film_is_rejected_and_with_the_wrong_polarity_is_a_fault(flawgate
 
 def test_inspecting_on_the_cpu_loads_no_torch_and_no_telemetry(images):
     code = (
-        "import atexit, sys; from adapters.cli.main import main;"
+        "import atexit, sys; from flawgate.cli.main import main;"
         "unwanted = 'torch', 'openvino_telemetry';"
         "atexit.register(lambda: print(list(map(sys.modules.get, unwanted))));"
         "main()"

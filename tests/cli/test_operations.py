@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 from sqlalchemy import create_engine
 
-from adapters.drill.patient import Patient
 from adapters.sim.rig import simulated_rig
 from adapters.store.database import _migrations
 from detector.errors import InputError
 from detector.models.model import Model
-from detector.runtime.cpu import OpenVinoEngine
+from detector.runtime.engines.cpu import OpenVinoEngine
 from detector.runtime.self_test import self_test
+from flawgate.commissioning.drill.agent_process import Patient
 from tests.adapters.cell import eventually, query, running_cell
 from tests.cli.conftest import PROGRAM, lines
 from tests.conftest import POROUS, SOUND, lacking

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from agent.scenes import Pose
+from agent.values.scenes import Pose
 from tests.cli.conftest import lines
 from tests.welds import LongWeld
 

@@ -11,8 +11,8 @@ import numpy as np
 import pydicom
 import pytest
 
-from adapters.cli.terminal.printing import file_name
-from agent.verdicts import new_id
+from agent.values.verdicts import new_id
+from flawgate.cli.printing import file_name
 from tests.cli.conftest import PROGRAM, lines
 from tests.conftest import POROUS, SOUND, band, lacking
 

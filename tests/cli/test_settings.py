@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from adapters.cli.assembly.cell import load_recipes
-from adapters.cli.assembly.channels import Inlet
-from adapters.cli.assembly.criteria import load_criteria
-from adapters.cli.assembly.settings import load_settings
 from agent.rules.recipe import Recipe
 from detector.errors import InputError
+from flawgate.app.assembly.recipes import load_criteria
+from flawgate.app.assembly.sources import Inlet
+from flawgate.app.run_line import load_recipes
+from flawgate.app.settings import load_settings
 
 CONFIG = Path(__file__).parents[2] / "config"
 CELL = (CONFIG / "zeromq-modbus.toml").read_text()

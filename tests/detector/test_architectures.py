@@ -16,13 +16,13 @@ from detector.models.architecture import Architecture
 from detector.models.convert import to_model, to_network
 from detector.models.yolov5 import YoloV5
 from detector.models.yolov10 import YoloV10
-from detector.runtime.reference import TorchEngine
-from detector.runtime.sifted import Sifted
+from detector.runtime.engines.reference import TorchEngine
+from detector.runtime.engines.sparse_heatmap import Sifted
 from detector.synthesis.fields import texture
 from detector.synthesis.simulator import WeldSimulator
 from detector.training.job import Job
-from detector.training.material import Material
 from detector.training.preset import Preset
+from detector.training.training_data import Material
 from tests.detector.test_engines import ENGINES, engine_of
 
 PAPERS = {

@@ -10,8 +10,8 @@ from detector.errors import InspectionError
 from detector.evaluation.matching import Comparison, Ranking
 from detector.images.reader import read_image
 from detector.models.model import Model, bundled_models
-from detector.runtime.cpu import OpenVinoEngine
 from detector.runtime.detector import Detector
+from detector.runtime.engines.cpu import OpenVinoEngine
 from detector.synthesis.simulator import SIMULATORS
 from tests.conftest import band
 

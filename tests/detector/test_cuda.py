@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from detector.errors import InspectionError
 from detector.models import heatmap
-from detector.runtime.cuda import CudaEngine
 from detector.runtime.detector import Detector
-from detector.runtime.sieve import sift
-from detector.runtime.sifted import Sifted
+from detector.runtime.engines.cuda import CudaEngine
+from detector.runtime.engines.sparse_heatmap import Sifted
+from detector.runtime.engines.sparse_output import sift
 from tests.conftest import band
 from tests.detector.test_engines import exactly, flawed_welds, needs_gpu
 
@@ -67,7 +67,7 @@ def test_engine_gives_the_same_whether_or_not_the_cells_fit(engine, weld, monkey
     with monkeypatch.context() as patch:
         patch.setattr(Sifted, "spread", lambda *_: None)
         wanted = [exactly(Detector(engine, weld.card).detect(frame)) for frame in frames]
-    monkeypatch.setattr("detector.runtime.sifted._LEAST_CELLS", room)
+    monkeypatch.setattr("detector.runtime.engines.sparse_heatmap._LEAST_CELLS", room)
     detector = Detector(CudaEngine(weld, engine.device), weld.card)
     detector.submit(frames)
     assert list(map(exactly, detector.collect())) == wanted

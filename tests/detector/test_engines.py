@@ -8,10 +8,10 @@ from detector.choices import Device
 from detector.errors import InputError
 from detector.models import heatmap
 from detector.models.convert import to_network
-from detector.runtime.cuda import CudaEngine
 from detector.runtime.detector import Detector
-from detector.runtime.reference import TorchEngine
-from detector.runtime.select import open_engine, resolve
+from detector.runtime.engines.cuda import CudaEngine
+from detector.runtime.engines.reference import TorchEngine
+from detector.runtime.engines.select import open_engine, resolve
 from detector.synthesis.simulator import WeldSimulator
 from tests.conftest import band
 

@@ -10,7 +10,7 @@ from detector.errors import InspectionError
 from detector.models import boxes
 from detector.models.card import Card
 from detector.runtime.detector import Detector
-from detector.runtime.engine import BlockingEngine
+from detector.runtime.engines.engine import BlockingEngine
 
 
 class Thresholder(BlockingEngine):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from detector.labels import Example, Flaw
 from detector.models import heatmap
 from detector.models.card import Card
+from detector.models.objectives.cells import assign_cells
 from detector.synthesis.simulator import SIMULATORS
-from detector.training.objectives.cells import assign_cells
 
 CLASSES = SIMULATORS["weld"].classes
 

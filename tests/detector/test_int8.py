@@ -10,12 +10,12 @@ import pytest
 
 from detector.errors import InputError
 from detector.models.model import RANGES, Model
-from detector.runtime import int8
-from detector.runtime.cpu import OpenVinoEngine
+from detector.runtime.engines import int8
+from detector.runtime.engines.cpu import OpenVinoEngine
 from detector.synthesis.simulator import SIMULATORS
-from detector.training import narrowing
-from detector.training.material import Material
+from detector.training import quantization
 from detector.training.preset import Preset
+from detector.training.training_data import Material
 
 needs_int8 = pytest.mark.skipif(not int8.sums_exactly(), reason="needs a processor with VNNI")
 
@@ -41,8 +41,10 @@ def test_bundled_model_runs_in_int8_and_its_ranges_count_in_its_digest(name):
 
 @needs_int8
 def test_ranges_are_found_and_survive_the_file(weld, material, tmp_path, monkeypatch):
-    monkeypatch.setattr(narrowing, "_MOST_AP_LOST", 0.03)  # on so few images, one box weighs more
-    narrowing.narrowed(replace(weld, ranges_json=b""), material).save(tmp_path / "m.flawgate")
+    monkeypatch.setattr(
+        quantization, "_MOST_AP_LOST", 0.03
+    )  # on so few images, one box weighs more
+    quantization.narrowed(replace(weld, ranges_json=b""), material).save(tmp_path / "m.flawgate")
     found = RANGES.validate_json(Model.load("m.flawgate", tmp_path).ranges_json)
     assert found == pytest.approx(RANGES.validate_json(weld.ranges_json), rel=0.5)
 
@@ -54,7 +56,7 @@ def test_model_that_would_lose_the_faint_pore_keeps_its_precision(
     coarse = RANGES.validate_json(with_ranges(weld, 200).ranges_json)
     monkeypatch.setattr(int8, "find_ranges", lambda *_: coarse)
     with caplog.at_level("INFO"):
-        assert not narrowing.narrowed(replace(weld, ranges_json=b""), material).ranges_json
+        assert not quantization.narrowed(replace(weld, ranges_json=b""), material).ranges_json
     assert "misses a faint pore" in caplog.text
 
 
@@ -62,7 +64,7 @@ def test_model_that_would_lose_the_faint_pore_keeps_its_precision(
 def test_loss_of_average_precision_is_noticed(weld, material):
     never_finds_it = weld.card.model_copy(update={"review_score": 0.99})
     clipped = replace(with_ranges(weld, 0.1), card=never_finds_it)
-    assert "of its centre-hit AP" in narrowing.harm_of(clipped, material)
+    assert "of its centre-hit AP" in quantization.harm_of(clipped, material)
 
 
 @needs_int8
@@ -74,9 +76,7 @@ def test_ranges_that_do_not_fit_are_refused(weld, content):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 processor")
 def test_processor_whose_sums_saturate_runs_in_a_wider_precision():
-    script = (
-        "from detector.runtime.cpu import *; print(OpenVinoEngine(Model.load('weld')).precision)"
-    )
+    script = "from detector.runtime.engines.cpu import *; print(OpenVinoEngine(Model.load('weld')).precision)"
     older = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     assert subprocess.check_output([sys.executable, "-c", script], env=older).strip() in (
         b"f32",

@@ -14,9 +14,9 @@ from detector.layers.dysample import DySample
 from detector.layers.faster import faster_block
 from detector.layers.nca import NCA
 from detector.layers.psa import SelfAttention
+from detector.models.objectives import anchors, dual
+from detector.models.objectives.overlap import ciou_loss, eiou_loss, iou
 from detector.models.yolov10 import Prediction
-from detector.training.objectives import anchors, dual
-from detector.training.objectives.overlap import ciou_loss, eiou_loss, iou
 
 
 @pytest.fixture(autouse=True)

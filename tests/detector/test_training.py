@@ -14,12 +14,12 @@ from detector.models import heatmap
 from detector.models.architecture import Architecture
 from detector.models.convert import to_model, to_network
 from detector.models.model import Model
-from detector.runtime.cpu import OpenVinoEngine
 from detector.runtime.detector import Detector
+from detector.runtime.engines.cpu import OpenVinoEngine
 from detector.training import loop
 from detector.training.job import Job
-from detector.training.material import Material
 from detector.training.preset import Preset
+from detector.training.training_data import Material
 
 PRESETS = sorted((Path(__file__).parents[2] / "config/training").glob("*.toml"))
 

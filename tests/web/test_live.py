@@ -9,8 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from adapters.sim.plc import Gate
 from adapters.web.advice import advice_for
 from adapters.web.tally import Tally
-from agent.health import Health
-from agent.verdicts import Cause, Outcome, Reason, Verdict
+from agent.values.health import Health
+from agent.values.verdicts import Cause, Outcome, Reason, Verdict
 from tests.adapters.cell import eventually
 from tests.web.station import PICTURES, RECIPE, running_station, web_process
 

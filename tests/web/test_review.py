@@ -6,10 +6,10 @@ from contextlib import closing
 import numpy as np
 import tifffile
 
-from adapters.cli.office.ledger import open_ledger
 from adapters.store.queries import Search
-from agent.verdicts import Cause
+from agent.values.verdicts import Cause
 from detector.data.dataset import load_items
+from flawgate.app.records import open_ledger
 from tests.adapters.cell import eventually
 from tests.adapters.test_moving_welds import TRAVELS, film, recipe_in
 from tests.conftest import POROUS

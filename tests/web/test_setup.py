@@ -5,15 +5,15 @@ import cv2
 import numpy as np
 import pytest
 
-from adapters.cli.assembly.criteria import load_criteria
-from adapters.cli.assembly.offline import plain_setup
-from adapters.cli.assembly.workshop import CellWorkshop
 from adapters.recording.setup import RecipeSetup, SourceSetup
 from adapters.web.messages import Preview, ViewBrief
+from agent.line.observers import Pairing
 from agent.rules.recipe import Recipe
 from agent.rules.view import View
-from agent.witnesses import Pairing
 from detector.errors import InputError
+from flawgate.app.assembly.offline import plain_setup
+from flawgate.app.assembly.recipes import load_criteria
+from flawgate.app.recipe_editor import CellWorkshop
 from tests.conftest import SOUND
 from tests.web.station import PICTURES, RECIPE, as_
 

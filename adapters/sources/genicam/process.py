@@ -6,10 +6,10 @@ import time
 from functools import partial
 from multiprocessing.connection import Connection
 
-from adapters.children import start_child
-from adapters.extras import missing_extra
 from adapters.sources.genicam.messages import CameraError, Opened, Order, Purpose, Report
 from adapters.sources.settings import GenICamSettings
+from adapters.system.children import start_child
+from adapters.system.extras import missing_extra
 from detector.errors import InputError
 
 _OPENS_WITHIN_S = 60.0

@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 from adapters.sources.genicam.messages import Armed, CameraError, Opened, Order, Taken
 from adapters.sources.genicam.process import CameraProcess, check_installation
 from adapters.sources.settings import GenICamSettings
-from agent.frames import Address, Exposure, Frame, Gap
-from agent.verdicts import Cause, Reason
+from agent.values.frames import Address, Exposure, Frame, Gap
+from agent.values.verdicts import Cause, Reason
 from detector.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -11,18 +11,18 @@ from typing import IO
 from aiohttp import web
 from sqlalchemy import Connection, select
 
+from adapters.store.evidence_store import pixels_of, read_evidence
 from adapters.store.history import Filter, History, Listing
 from adapters.store.queries import Search, dossier, kept_pictures
 from adapters.store.rows import Row
 from adapters.store.schema import verdicts
-from adapters.store.shelf import pixels_of, read_evidence
 from adapters.store.training_set import training_files
 from adapters.web.guard import needs
 from adapters.web.replies import as_json, as_pixels
 from adapters.web.review import Ruling
 from adapters.web.roles import Role
 from adapters.web.station import STATION
-from agent.verdicts import Outcome, inspection_of
+from agent.values.verdicts import Outcome, inspection_of
 
 logger = logging.getLogger(__name__)
 routes = web.RouteTableDef()

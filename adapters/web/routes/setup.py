@@ -16,7 +16,7 @@ from adapters.web.replies import as_json, as_pixels
 from adapters.web.roles import Role
 from adapters.web.station import STATION
 from agent.rules.view import Point
-from agent.scenes import Pose
+from agent.values.scenes import Pose
 from detector.schema import Schema
 
 logger = logging.getLogger(__name__)

@@ -1,1 +1,0 @@
-"""From settings to a working cell: its channels, procedures, link, storage and station."""

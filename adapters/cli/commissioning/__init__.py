@@ -1,1 +1,0 @@
-"""Trying a cell before it works a gate: the demo, the doctor, stand-ins and the bench."""

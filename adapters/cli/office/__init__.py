@@ -1,1 +1,0 @@
-"""Work away from the line: judging files, training models and reading the log."""

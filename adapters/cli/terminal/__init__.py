@@ -1,1 +1,0 @@
-"""What every command shares: options, verdicts as text and as pictures, messages and stopping."""

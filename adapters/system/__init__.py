@@ -1,0 +1,1 @@
+"""The operating system: child processes, signals, systemd, memory and standard error."""

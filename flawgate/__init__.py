@@ -1,0 +1,1 @@
+"""Flawgate's Python API."""

@@ -1,0 +1,1 @@
+"""From files and settings to the pieces of a cell. Every command builds its cell here."""

@@ -1,0 +1,51 @@
+"""A cell's data folder, opened for the line."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from adapters.store.approval_store import SqlRegister
+from adapters.store.database import open_log, plant_database, read_log, sole_use_of
+from adapters.store.evidence_collector import Keeper
+from adapters.store.evidence_store import Shelf
+from adapters.store.forwarding import forwarding
+from adapters.store.log import SqlLog
+from adapters.store.open_parts import open_parts_in
+from agent.values.fingerprint import Fingerprint
+from flawgate.app.settings import CellSettings
+
+
+class Storage(NamedTuple):
+    """What the line gets of it."""
+
+    log: SqlLog
+    keeper: Keeper
+    register: SqlRegister
+    others: dict[str, Callable[[], bool]]
+    """Says whether any plant database takes the records."""
+
+
+@contextmanager
+def open_storage(
+    settings: CellSettings, folder: Path, fingerprint: Fingerprint
+) -> Iterator[Storage]:
+    """Open the log, the evidence and the approvals, and forward to any plant database meanwhile."""
+    plant = plant_database(settings.database.get_secret_value()) if settings.database else None
+    (data_dir := folder / settings.data_dir).mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        stack.enter_context(sole_use_of(data_dir))
+        writer = stack.enter_context(open_log(data_dir))
+        reader = stack.enter_context(read_log(data_dir))
+        log = SqlLog(
+            writer,
+            data_dir,
+            cell=settings.name,
+            mode=settings.mode,
+            fingerprint=fingerprint,
+            open_parts=stack.enter_context(open_parts_in(data_dir)),
+        )
+        others = {"plant": stack.enter_context(forwarding(reader, plant))} if plant else {}
+        shelf = Shelf(reader, data_dir, round(1e9 * settings.evidence.budget_gb))
+        keeper = Keeper(shelf, settings.evidence, settings.polarity)
+        yield Storage(log, keeper, SqlRegister(reader, settings.name), others)

@@ -1,0 +1,69 @@
+"""Starting a cell's station."""
+
+import logging
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from adapters.recording.setup import Setup
+from adapters.system.console_log import start_logging
+from adapters.web.messages import Brief, ViewBrief
+from adapters.web.process import WebProcess, address_of, listen
+from adapters.web.publisher import Publisher
+from agent.rules.check import Setting
+from flawgate.app.assembly.recipes import Criteria
+from flawgate.app.settings import CellSettings
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def open_station(
+    settings: CellSettings,
+    folder: Path,
+    recipes: Sequence[Criteria],
+    setup: Setup,
+    others: dict[str, Callable[[], bool]],
+    demo_password: str | None,
+) -> Iterator[Publisher]:
+    """Take the address. The web process starts with the line."""
+    settings.web.tls(folder)
+    numbered = {one.judge.recipe.number: one.judge for one in recipes}
+    brief = Brief(
+        *(settings.web, folder, folder / settings.data_dir, settings.name, settings.mode),
+        {number: judge.recipe.name for number, judge in numbered.items()},
+        {
+            (number, view): _view_brief(setting)
+            for number, judge in numbered.items()
+            for view, setting in judge.settings.items()
+        },
+        demo_password,
+    )
+    with listen(settings.web) as listener:
+        logger.info("the station is at %s", address_of(listener, settings.web))
+        serve = partial(_serve, setup, settings.log_format == "json")
+        yield Publisher(
+            brief, partial(WebProcess, serve, listener), others, settings.queue_mb * 2**20
+        )
+
+
+def _view_brief(setting: Setting) -> ViewBrief:
+    classes = tuple(setting.card.classes)
+    return ViewBrief(setting.layout, setting.pixel_mm, classes, setting.view.polygons)
+
+
+def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connection) -> None:
+    import asyncio
+
+    from adapters.web.server import serve
+    from flawgate.app.recipe_editor import CellWorkshop
+
+    start_logging(as_json=json_logs)
+    try:
+        brief: Brief = line.recv()
+    except EOFError:
+        return
+    asyncio.run(serve(listener, line, brief, CellWorkshop(setup, brief.data_dir, brief.views)))

@@ -1,0 +1,36 @@
+"""`flawgate approve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from flawgate.cli.options import ConfigArgument, JsonOption
+
+
+def approve(
+    config: ConfigArgument,
+    report: Annotated[Path, Option(help="From flawgate qualify, on this very set-up.")],
+    by: Annotated[str, Option(help="The name of who approves.")],
+    known_bad: Annotated[
+        str, Option(help="The id of a bad part that this set-up has rejected in this cell.")
+    ],
+    waiver: Annotated[
+        str | None, Option(help='Why it is approved although the report says "not demonstrated".')
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record that a cell's set-up may work the gate in automatic mode.
+
+    Example: flawgate approve cell.toml --report report.html --by NAME --known-bad MASTER-1
+    """
+    import json
+
+    from flawgate.app.validation.approve import give_approval
+    from flawgate.cli.printing import printable
+
+    approval = give_approval(config, report, by.strip(), known_bad, (waiver or "").strip() or None)
+    digest, how = approval.fingerprint.digest, ", with a waiver" * bool(approval.waiver)
+    told = vars(approval) | {"fingerprint": digest, "at": approval.at.isoformat()}
+    line = f"Fingerprint {digest[:12]} is approved by {approval.approver}{how}."
+    print(json.dumps(told) if as_json else printable(line))

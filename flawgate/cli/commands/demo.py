@@ -1,0 +1,74 @@
+"""`flawgate demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from detector.choices import Device, Polarity
+from flawgate.cli.options import (
+    DeviceOption,
+    JsonOption,
+    ModelOption,
+    PixelOption,
+    PolarityOption,
+    RecipeOption,
+    RecordOption,
+)
+
+_IDLE_PACE_S = 0.5
+
+
+def demo(
+    parts: Annotated[
+        int | None, Option(min=1, help="Stop after so many. Otherwise stop with Ctrl-C.")
+    ] = None,
+    images: Annotated[
+        Path | None, Option(help="Send these images, one part each, in place of simulated ones.")
+    ] = None,
+    data_dir: Annotated[Path, Option(help="Where the log and the evidence go.")] = Path(
+        "flawgate-demo"
+    ),
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help="The station's. By default 8080, or a free one.")
+    ] = None,
+    model: ModelOption = "weld",
+    recipe: RecipeOption = None,
+    polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
+    pixel_mm: PixelOption = None,
+    device: DeviceOption = Device.AUTO,
+    seed: Annotated[int, Option(min=0, help="Chooses the simulated parts.")] = 0,
+    pause_ms: Annotated[
+        float | None,
+        Option(min=0, help="After each part. By default 500 if there is no end, or 0."),
+    ] = None,
+    record: RecordOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a whole cell on this machine: a simulated panel and PLC, and the station.
+
+    Example: flawgate demo --parts 60
+    """
+    import asyncio
+    import itertools
+    import json
+
+    from adapters.sim.conveyor import parts_from_files, simulated_parts
+    from detector.images.folders import require_images
+    from detector.synthesis.simulator import SIMULATORS
+    from flawgate.commissioning.demo import Showcase
+
+    simulator = SIMULATORS.get(model, SIMULATORS["weld"])
+    if not (images or pixel_mm) and model in SIMULATORS:
+        pixel_mm = simulator.pixel_mm
+    supply = (
+        parts_from_files(require_images(images), polarity)
+        if images
+        else simulated_parts(simulator, seed, polarity)
+    )
+    showcase = Showcase(
+        data_dir, model, recipe, polarity, pixel_mm, device, record, port, quiet=as_json
+    )
+    pace_s = (0 if parts or images else _IDLE_PACE_S) if pause_ms is None else pause_ms / 1000
+    summary = asyncio.run(showcase.run(itertools.islice(supply, parts), pace_s))
+    print(json.dumps(summary.as_json()) if as_json else summary.as_text())

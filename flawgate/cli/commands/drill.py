@@ -1,0 +1,76 @@
+"""`flawgate drill`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Exit, Option
+
+from flawgate.cli.options import JsonOption
+
+
+class Protocol(StrEnum):
+    """What the simulated PLC speaks."""
+
+    MODBUS = "modbus"
+    OPCUA = "opcua"
+    S7 = "s7"
+    ETHERNET_IP = "ethernet-ip"
+
+
+def drill(
+    simulate: Annotated[Protocol, Option(help="The simulated PLC's protocol.")] = Protocol.MODBUS,
+    sequence_check: Annotated[
+        bool, Option(help="Take it out of the simulated PLC, to see the drill fail.")
+    ] = True,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the agent through twelve faults, and count wrong accepts at a simulated gate.
+
+    All of it runs on this machine's loopback, in about a minute. Exits with 1 if a scenario fails.
+
+    Example: flawgate drill --simulate opcua
+    """
+    import json
+    import sys
+    import tempfile
+    from pathlib import Path
+
+    from pydantic import TypeAdapter
+
+    from adapters.plc.settings import AnyPlc, PlcSettings
+    from adapters.sim.plc import SimulatedPlc
+    from adapters.sim.rig import free_port
+    from adapters.system.stop_signals import run_until_stopped
+    from detector.errors import InputError
+    from flawgate.app.assembly.links import open_link, open_memory
+    from flawgate.commissioning.drill.cell import TIMEOUT_S, DrillCell
+    from flawgate.commissioning.drill.report import Finding, run_drill
+    from flawgate.commissioning.drill.scenarios import SCENARIOS
+
+    if sys.platform == "win32":
+        raise InputError("the drill stops and freezes a process by POSIX signals; run it on Linux")
+    keys = {"type": simulate.value, "host": "127.0.0.1", "port": free_port()}
+    keys |= {"security": "none"} if simulate is Protocol.OPCUA else {}
+    settings: AnyPlc = TypeAdapter(PlcSettings).validate_python(keys)
+    open_link(settings)  # so that a missing extra is named at once
+    findings: list[Finding] = []
+
+    async def run(folder: Path) -> None:
+        (plc := SimulatedPlc(timeout_s=TIMEOUT_S)).checks_sequence = sequence_check
+        cell = DrillCell(folder, settings, open_memory(settings), plc)
+        async with cell.running():
+            async for one in run_drill(cell):
+                findings.append(one)
+                print(one, file=sys.stderr if as_json else sys.stdout, flush=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        run_until_stopped(run(Path(folder)))
+    if len(findings) < len(SCENARIOS):
+        raise InputError("the drill was stopped before its end")
+    wrong, passed = sum(one.wrong_accepts for one in findings), sum(one.passed for one in findings)
+    if as_json:
+        scenarios = [vars(one) | {"passed": one.passed} for one in findings]
+        print(json.dumps({"protocol": simulate, "scenarios": scenarios, "wrong_accepts": wrong}))
+    else:
+        print(f"{passed} of {len(findings)} scenarios pass on {simulate}. Wrong accepts: {wrong}.")
+    raise Exit(passed < len(findings))

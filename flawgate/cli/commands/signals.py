@@ -1,0 +1,35 @@
+"""`flawgate signals`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from detector.errors import InputError
+from flawgate.cli.options import ConfigArgument, JsonOption
+
+
+def signals(
+    config: ConfigArgument,
+    block: Annotated[
+        bool, Option("--block", help="Print the PLC's function block, in Structured Text.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Print a cell's signal map, codes and timing diagram, for the PLC's programmer.
+
+    Example: flawgate signals cell.toml --block > flawgate.st
+    """
+    import json
+
+    from adapters.plc.manual import Manual
+    from flawgate.app.run_line import load_cell
+
+    settings, _, recipes = load_cell(config)
+    if not settings.plc:
+        raise InputError(f"{config}: has no [plc] section")
+    views = {(one.judge.recipe.number, one.judge.recipe.name): list(one.models) for one in recipes}
+    manual = Manual(settings.plc, views, settings.deadline_ms)
+    if as_json:
+        print(json.dumps(manual.as_json() | ({"block": manual.function_block()} if block else {})))
+    else:
+        print(manual.function_block() if block else manual.as_text())

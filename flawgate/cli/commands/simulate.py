@@ -1,0 +1,63 @@
+"""`flawgate simulate`."""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+from flawgate.cli.options import ConfigArgument, TraceOption
+
+simulate = Typer(
+    help="Stand in for a cell's PLC, or for its panel.\n\nExample: flawgate simulate plc cell.toml",
+    no_args_is_help=True,
+)
+
+_Parts = Annotated[
+    int | None, Option(min=1, help="Stop after so many. Otherwise stop with Ctrl-C.")
+]
+_Rate = Annotated[float, Option(min=0.001, max=1000, help="Parts a second, at most.")]
+
+
+@simulate.command()
+def plc(
+    config: ConfigArgument,
+    parts: _Parts = None,
+    rate: _Rate = 1,
+    recipe: Annotated[
+        int | None, Option(help="The number to ask for; by default the first.")
+    ] = None,
+    trace: TraceOption = None,
+) -> None:
+    """Serve the PLC of a cell's settings on this machine, trigger parts, and print the gate.
+
+    Example: FLAWGATE_PLC__HOST=127.0.0.1 flawgate simulate plc cell.toml
+    """
+    from adapters.system.stop_signals import run_until_stopped
+    from flawgate.app.assembly.links import tracing
+    from flawgate.commissioning.simulators import StandIns
+
+    with tracing(trace) as traced:
+        run_until_stopped(StandIns(config, parts, rate).plc(recipe, traced))
+
+
+@simulate.command()
+def source(
+    config: ConfigArgument,
+    parts: _Parts = None,
+    rate: _Rate = 1,
+    line_is_empty: Annotated[
+        bool, Option("--line-is-empty", help="No real part can reach the gate meanwhile.")
+    ] = False,
+    trace: TraceOption = None,
+) -> None:
+    """Be the ZeroMQ panel of a cell's settings. Every third part has a pore.
+
+    With a PLC it reads the triggers, writes nothing, and answers each with a frame.
+
+    Example: flawgate simulate source cell.toml --line-is-empty
+    """
+    from adapters.system.stop_signals import run_until_stopped
+    from flawgate.app.assembly.links import tracing
+    from flawgate.commissioning.simulators import StandIns
+
+    with tracing(trace) as traced:
+        run_until_stopped(StandIns(config, parts, rate).source(traced, line_is_empty=line_is_empty))

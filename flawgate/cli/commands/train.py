@@ -1,0 +1,95 @@
+"""`flawgate train`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from detector.choices import Arch, Device, Modification, Polarity
+from detector.errors import InputError
+from flawgate.cli.options import (
+    DeviceOption,
+    JsonOption,
+    PixelOption,
+    PolarityOption,
+    UnlabelledOption,
+)
+
+_SCRATCH = "scratch"
+_USUAL_MINUTES = 10
+
+
+def train(
+    out: Annotated[Path, Option(help="The model file to write.")],
+    data: Annotated[
+        str | None,
+        Argument(help="A folder of labelled images, simulated:weld or simulated:casting."),
+    ] = None,
+    good: Annotated[
+        Path | None, Option(help="A folder of good parts, in which to implant virtual flaws.")
+    ] = None,
+    arch: Annotated[
+        Arch | None, Option(help="The network. By default flawnet, or that of --from.")
+    ] = None,
+    add: Annotated[
+        list[Modification] | None, Option("--with", help="Switch a paper's modification on.")
+    ] = None,
+    remove: Annotated[
+        list[Modification] | None, Option("--without", help="Switch one off.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        Option("--from", help='The model to start from, or "scratch". By default a bundled one.'),
+    ] = None,
+    minutes: Annotated[
+        float | None,
+        Option(min=0.01, help=f"How long to train; {_USUAL_MINUTES} if no limit is set."),
+    ] = None,
+    epochs: Annotated[float | None, Option(min=0.01, help="How many epochs, at most.")] = None,
+    preset: Annotated[
+        Path | None, Option(help="A TOML file of optimiser, window and augmentation settings.")
+    ] = None,
+    hold_out: Annotated[
+        float, Option(min=0, max=0.5, help="Share to validate on, where DATA has no val folder.")
+    ] = 0.1,
+    unlabelled_are_sound: UnlabelledOption = False,
+    polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
+    pixel_mm: PixelOption = None,
+    device: DeviceOption = Device.AUTO,
+    seed: Annotated[int, Option(min=0, help="Sets the split, first weights and examples.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a model. After a kill, the same command goes on where it was.
+
+    Example: flawgate train labelled/ --out my.flawgate --minutes 10
+
+    With no labels: flawgate train --good good-parts/ --out my.flawgate
+    """
+    from detector.files import check_writable
+    from detector.models.model import Model
+    from detector.runtime.engines.select import resolve
+    from detector.training.preset import Preset
+    from flawgate.app.train import choose_architecture, run_job
+    from flawgate.app.training_setup import Lesson
+
+    if out.suffix.lower() == ".onnx":
+        raise InputError(f"{out}: train writes a .flawgate file; flawgate export makes ONNX of it")
+    check_writable(out)
+    origin = Model.load(start) if start and start != _SCRATCH else None
+    architecture = choose_architecture(arch, origin, add or [], remove or [])
+    how, device = Preset.load(preset) if preset else Preset(), resolve(device)
+    if minutes is None and epochs is None:
+        minutes, epochs = (None, how.epochs) if how.epochs else (_USUAL_MINUTES, None)
+
+    lesson = Lesson(data, good, origin, polarity, unlabelled_are_sound=unlabelled_are_sound)
+    if start is None and architecture.family == "flawnet":
+        origin = lesson.usual_start()
+    rehearse = bool(origin) and architecture.family == "flawnet"
+    material = lesson.material(how, hold_out, device, seed, rehearse=rehearse)
+    material = replace(material, pixel_mm=pixel_mm or material.pixel_mm)
+
+    from detector.training.job import Job
+
+    job = Job(material, architecture, how, minutes, epochs, origin, seed)
+    run_job(job, device, out, as_json=as_json)

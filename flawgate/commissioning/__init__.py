@@ -1,0 +1,1 @@
+"""Trying a cell before it works a gate: the demo, the doctor, simulators, drill and bench."""
