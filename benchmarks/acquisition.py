@@ -13,7 +13,7 @@ import zmq
 from adapters.sources.genicam.unpacking import FORMATS, unpack
 from adapters.sources.settings import ZeroMqSettings
 from agent.inspection.conditioning import Conditioner
-from agent.values.frames import Address, Frame
+from agent.values.frames import Frame, FrameId
 from benchmarks.engine import frames_of
 from detector.choices import Polarity
 from detector.correction.bad_pixels import BadPixels
@@ -70,7 +70,7 @@ def main():
     welds = frames_of(SHAPE[0])
     burnt = [np.minimum(weld, np.uint16(np.median(weld))) for weld in welds]
     for name, some in (("corrected", welds), ("corrected, half burnt out", burnt)):
-        report(name, correcting, [Frame(Address("A", None, 0), pixels, 0) for pixels in some])
+        report(name, correcting, [Frame(FrameId("A", None, 0), pixels, 0) for pixels in some])
     for form in FORMATS.values():
         data = memoryview(welds[0].tobytes())
         report(f"unpacked from {form.name}", lambda d, f=form: unpack(d, f, SHAPE, 0), [data])

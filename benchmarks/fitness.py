@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.simulated import open_procedure, verdict_of
+from benchmarks.simulated import open_program, verdict_of
 from detector.images.folders import require_images
 from detector.images.reader import read_image
 from tests.agent.test_fitness import bare_panel
@@ -46,9 +46,9 @@ def main():
     """Print the verdicts, and the causes of the faults."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("welds", type=Path, help="a folder of 8-bit weld frames, voids bright")
-    procedure, rng = open_procedure("weld"), np.random.default_rng(0)
+    program, rng = open_program("weld"), np.random.default_rng(0)
     frames = [read_image(path).pixels for path in require_images(parser.parse_args().welds)]
-    rejected = [one for one in frames if verdict_of(one, procedure).outcome == "reject"]
+    rejected = [one for one in frames if verdict_of(one, program).outcome == "reject"]
     sets = {
         "as they are": frames,
         "rejected, with the wrong polarity": (~one for one in rejected),
@@ -60,7 +60,7 @@ def main():
         "empty beam": (bare_panel(rng, rng.uniform(15e3, 50e3), 100, 0.5) for _ in range(200)),
     }
     for name, some in sets.items():
-        verdicts = [verdict_of(pixels, procedure) for pixels in some]
+        verdicts = [verdict_of(pixels, program) for pixels in some]
         causes = Counter(r.cause.name for v in verdicts for r in v.reasons if not r.breach)
         print(name, dict(Counter(str(verdict.outcome) for verdict in verdicts)), dict(causes))
 

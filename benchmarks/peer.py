@@ -93,15 +93,15 @@ def latency_of(detector, side):
 
 def latency(peer, call):
     """One frame at a time, in memory, to its indications and to its verdict."""
-    from benchmarks.simulated import open_procedure, verdict_of
+    from benchmarks.simulated import open_program, verdict_of
 
     def theirs():
         return call("predict_ms", "yolo26n", 640, "int8", peer.images(640), SECONDS)
 
     def ours():
-        return median_ms(lambda f: verdict_of(f, procedure), frames, SECONDS)
+        return median_ms(lambda f: verdict_of(f, program), frames, SECONDS)
 
-    procedure, frames = open_procedure("weld"), frames_of(640)
+    program, frames = open_program("weld"), frames_of(640)
     contest("640, frame to indications", "ms", theirs, latency_of(open_detector(Device.CPU), 640))
     contest("640, frame to verdict", "ms", theirs, ours)
 
@@ -124,9 +124,9 @@ def files(peer, call):
 
 def large(peer, call):
     """Large frames to their verdicts, against the fastest of the peer's four ways."""
-    from benchmarks.simulated import open_procedure, verdict_of
+    from benchmarks.simulated import open_program, verdict_of
 
-    procedure = open_procedure("weld")
+    program = open_program("weld")
     for side in (2048, 3072):
         images, frames = peer.images(side), frames_of(side)
         ways = {
@@ -141,7 +141,7 @@ def large(peer, call):
             f"{side}, frame to verdict, against {best}",
             "ms",
             lambda way=ways[best]: call(*way, SECONDS),
-            lambda frames=frames: median_ms(lambda f: verdict_of(f, procedure), frames, SECONDS),
+            lambda frames=frames: median_ms(lambda f: verdict_of(f, program), frames, SECONDS),
         )
         print(f"  {1e6 * ours_ms / side**2:.2f} ns a pixel. The peer's ms: {tried}")
 

@@ -19,7 +19,7 @@ from detector.indications import Indications
 from detector.models.model import Model
 from detector.outlines import Outline
 from detector.runtime.timing import times_ms
-from flawgate.app.assembly.recipes import load_criteria
+from flawgate.app.assembly.recipes import load_recipe
 
 RECIPES = Path(__file__).parents[1] / "config/recipes"
 
@@ -48,7 +48,7 @@ def main():
     rng = np.random.default_rng(0)
     print(f"{'recipe':22}    20  with measuring    2000  with measuring")
     for path in sorted(RECIPES.glob("*.toml")):
-        judge = load_criteria(path, Model.load("weld"), lambda *_: 0.1).judge
+        judge = load_recipe(path, Model.load("weld"), lambda *_: 0.1).judge
         (view, setting), figures = next(iter(judge.settings.items())), []
         for count in (20, 2000):
             scenes = [[scene_for(rng, view, setting, count)] for _ in range(1 + 400 // count)]

@@ -6,32 +6,32 @@ import numpy as np
 
 from agent.inspection.conditioning import Conditioner, Radiograph
 from agent.inspection.view_frames import Stills
-from agent.values.frames import Address
+from agent.values.frames import FrameId
 from agent.values.verdicts import Verdict, worst_first
 from detector.choices import Device, Polarity
 from detector.evaluation.matching import Comparison
 from detector.models.model import Model
 from detector.segmentation import segment
 from detector.synthesis.simulator import SIMULATORS
-from flawgate.app.assembly.programs import Procedures
-from flawgate.app.assembly.recipes import load_criteria
+from flawgate.app.assembly.programs import ProgramBuilder
+from flawgate.app.assembly.recipes import load_recipe
 
 PARTS, SHAPE, SHORTEST_PX = 1000, (640, 640), 8
 LOOSE = np.float32([-3, -3, 3, 3])
 
 
-def open_procedure(model, recipe=None, pixel_mm=None):
+def open_program(model, recipe=None, pixel_mm=None):
     """Put a model and a recipe together as the line does."""
-    criteria = load_criteria(recipe, Model.load(model), lambda *_: pixel_mm)
+    criteria = load_recipe(recipe, Model.load(model), lambda *_: pixel_mm)
     feeds = {view: [Conditioner(Polarity.VOIDS_BRIGHT)] for view in criteria.models}
-    return Procedures(Device.AUTO, Polarity.VOIDS_BRIGHT).open(criteria, feeds)
+    return ProgramBuilder(Device.AUTO, Polarity.VOIDS_BRIGHT).open(criteria, feeds)
 
 
-def verdict_of(pixels, procedure):
+def verdict_of(pixels, program):
     """Judge a frame as the line does."""
-    surveyor, frame = procedure.surveyors["main"], Radiograph(Address("", None, 0), pixels, 0)
-    result = surveyor.survey(frame, surveyor.detector.detect(pixels), Stills())
-    reasons = worst_first([*procedure.judge([result.scene]), *result.reasons])
+    inspector, frame = program.inspectors["main"], Radiograph(FrameId("", None, 0), pixels, 0)
+    result = inspector.inspect(frame, inspector.detector.detect(pixels), Stills())
+    reasons = worst_first([*program.judge([result.scene]), *result.reasons])
     return Verdict(None, reasons, 0, scenes=(result.scene,))
 
 
@@ -52,7 +52,7 @@ def length_errors(example, found):
 
 def report(simulator):
     """Print the verdicts on sound and flawed parts, and the error in the lengths of the flaws."""
-    procedure, rng = open_procedure(simulator.name), np.random.default_rng(2027)
+    program, rng = open_program(simulator.name), np.random.default_rng(2027)
     tallies, errors = defaultdict(Counter), defaultdict(list)
     for _ in range(PARTS):
         flawed = simulator.part(rng, SHAPE, flawed=True, bits=None)
@@ -62,7 +62,7 @@ def report(simulator):
             "flawed": flawed.pixels,
             "flawed, wrong polarity": ~flawed.pixels,
         }
-        verdicts = {name: verdict_of(pixels, procedure) for name, pixels in frames.items()}
+        verdicts = {name: verdict_of(pixels, program) for name, pixels in frames.items()}
         for name, verdict in verdicts.items():
             tallies[name][str(verdict.outcome)] += 1
         for group, error in length_errors(flawed, verdicts["flawed"].scenes[0].indications):

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from agent.inspection.conditioning import Radiograph
-from agent.values.frames import Address
-from benchmarks.simulated import open_procedure
+from agent.values.frames import FrameId
+from benchmarks.simulated import open_program
 from tests.adapters.test_moving_welds import TRAVELS, recipe_in
 from tests.welds import LongWeld, scattered
 
@@ -18,13 +18,13 @@ def filmed(by, moves_deg, weld, travels):
     """Inspect a film, and give what it shows."""
     with tempfile.TemporaryDirectory() as folder:
         recipe_in(Path(folder), TRAVELS[by], f"along_deg = {moves_deg}")
-        surveyor = open_procedure("weld", Path(folder, "r.toml"), 0.1).surveyors["weld"]
-    film = surveyor.new_take()
+        inspector = open_program("weld", Path(folder, "r.toml"), 0.1).inspectors["weld"]
+    film = inspector.new_frames()
     for index, travel in enumerate(travels):
         keys = {"index": index, "last": index + 1 == len(travels), "encoder": 5 * travel}
-        frame = Radiograph(Address("W", None, index, **keys), weld.frame(travel, moves_deg), 0)
-        film.admit(frame.address)
-        list(film.add(surveyor.survey(frame, surveyor.detector.detect(frame.pixels), film)))
+        frame = Radiograph(FrameId("W", None, index, **keys), weld.frame(travel, moves_deg), 0)
+        film.admit(frame.id)
+        list(film.add(inspector.inspect(frame, inspector.detector.detect(frame.pixels), film)))
     return next(film.finish())
 
 

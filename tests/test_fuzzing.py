@@ -23,7 +23,7 @@ from detector.errors import InputError
 from detector.models.convert import to_network
 from detector.models.model import Model, locate_model
 from detector.runtime.engines.cpu import OpenVinoEngine
-from flawgate.app.assembly.recipes import load_criteria
+from flawgate.app.assembly.recipes import load_recipe
 from flawgate.app.run_line import load_cell
 from tests.conftest import SOUND
 
@@ -107,7 +107,7 @@ def test_recipe_is_refused_by_name_or_can_judge(folder, original, changes):
     tree = with_odd_values(tomllib.loads(original.read_text()), changes)
     (path := folder / "recipe.toml").write_text(tomlkit.dumps(tree))
     try:
-        judge = load_criteria(path, WELD, lambda *_: 0.1).judge
+        judge = load_recipe(path, WELD, lambda *_: 0.1).judge
     except InputError as error:
         assert "recipe.toml" in str(error)  # noqa: PT017
         return
@@ -210,7 +210,7 @@ def test_a_file_over_its_limit_is_refused_unread(tmp_path, name, mib):
     with (path := tmp_path / name).open("wb") as file:
         file.truncate(mib * 2**20 + 1)
     openers = {
-        "a.toml": lambda: load_criteria(path, WELD),
+        "a.toml": lambda: load_recipe(path, WELD),
         "a.onnx": lambda: Model.load(str(path)),
         "a.txt": lambda: load_items(tmp_path),
     }

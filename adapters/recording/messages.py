@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from agent.line.observers import Pairing
-from agent.validation.comparison import Noted
-from agent.values.frames import Address, Trigger
+from agent.validation.comparison import RecordedVerdict
+from agent.values.frames import FrameId, Trigger
 from agent.values.verdicts import Reason
 from detector.choices import Polarity
 
@@ -20,12 +20,12 @@ _Side = Annotated[int, Field(ge=1, le=2**16)]
 
 
 @dataclass(frozen=True)
-class Shot:
+class RecordedFrame:
     """A frame as its source gave it. Its pixels follow, and then any mask, a bit for each."""
 
     source: int
     pairing: Pairing | None
-    address: Address
+    address: FrameId
     shape: tuple[_Side, _Side]
     dtype: Literal["uint8", "uint16"]
     masked: bool
@@ -35,18 +35,23 @@ class Shot:
 
 
 @dataclass(frozen=True)
-class Loss:
+class RecordedGap:
     """A gap."""
 
     source: int
     pairing: Pairing | None
-    address: Address | None
+    address: FrameId | None
     reason: Reason
 
 
-Message = Shot | Loss | Trigger | Noted
+Message = RecordedFrame | RecordedGap | Trigger | RecordedVerdict
 
-TOPICS: dict[type, str] = {Shot: "/frames", Loss: "/gaps", Trigger: "/triggers", Noted: "/verdicts"}
+TOPICS: dict[type, str] = {
+    RecordedFrame: "/frames",
+    RecordedGap: "/gaps",
+    Trigger: "/triggers",
+    RecordedVerdict: "/verdicts",
+}
 ADAPTERS: dict[str, TypeAdapter[Any]] = {topic: TypeAdapter(kind) for kind, topic in TOPICS.items()}
 
 

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from adapters.recording.messages import Loss, Message, Shot
+from adapters.recording.messages import Message, RecordedFrame, RecordedGap
 from adapters.recording.reader import Recording
-from agent.inspection.conditioning import Begun, Conditioner, Radiograph
-from agent.validation.comparison import Noted, Pairs
+from agent.inspection.conditioning import Conditioner, PartialAverage, Radiograph
+from agent.validation.comparison import Pairs, RecordedVerdict
 from agent.values.frames import Departure, Frame, Gap
 from detector.errors import InputError
 
@@ -34,10 +34,12 @@ class Playback:
         """`recipes` gives the number to use for each recorded one."""
         self._recordings, self._conditioners, self._recipes = recordings, conditioners, recipes
         self._pairs, self._paced = pairs, paced
-        self._conditioner: Callable[[Frame | Gap], Radiograph | Begun | Gap] = conditioners[0]
+        self._conditioner: Callable[[Frame | Gap], Radiograph | PartialAverage | Gap] = (
+            conditioners[0]
+        )
         self.frames, self.finished = 0, False
 
-    def condition(self, item: Frame | Gap) -> Radiograph | Begun | Gap:
+    def condition(self, item: Frame | Gap) -> Radiograph | PartialAverage | Gap:
         """Treat the item that was last given as its own source's frames are treated."""
         return self._conditioner(item)
 
@@ -45,7 +47,9 @@ class Playback:
         seen = Counter[str]()
         for message, frame in self._messages(stop):
             match message:
-                case Shot() | Loss() if message.address and (pairing := message.pairing):
+                case RecordedFrame() | RecordedGap() if message.address and (
+                    pairing := message.pairing
+                ):
                     if pairing.recipe not in self._recipes or not 0 <= message.source < len(
                         self._conditioners
                     ):
@@ -53,13 +57,13 @@ class Playback:
                     seen[pairing.inspection] += 1
                     self._conditioner = self._conditioners[message.source]
                     own = {"part_id": pairing.inspection, "view": pairing.view}
-                    address = replace(message.address, **own, recipe=self._recipes[pairing.recipe])  # type: ignore[arg-type]
+                    frame_id = replace(message.address, **own, recipe=self._recipes[pairing.recipe])  # type: ignore[arg-type]
                     if frame:
                         self.frames += 1
-                        yield replace(frame, address=address, received_at=time.monotonic())
-                    elif isinstance(message, Loss):
-                        yield Gap(address, message.reason)
-                case Noted():
+                        yield replace(frame, id=frame_id, received_at=time.monotonic())
+                    elif isinstance(message, RecordedGap):
+                        yield Gap(frame_id, message.reason)
+                case RecordedVerdict():
                     self._pairs.recorded(
                         message, is_whole=seen[message.inspection] == message.frames
                     )

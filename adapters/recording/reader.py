@@ -16,7 +16,7 @@ from mcap.stream_reader import StreamReader
 from pydantic import ValidationError
 
 from adapters.recording import messages
-from adapters.recording.messages import Message, Shot
+from adapters.recording.messages import Message, RecordedFrame
 from adapters.recording.setup import Setup
 from agent.values.frames import Frame
 from detector.errors import InputError
@@ -91,7 +91,7 @@ class Recording:
                     topics[record.id] = record.topic
                 elif isinstance(record, records.Message):
                     message = messages.decode(topics[record.channel_id], record.data)
-                    frame = _frame(message, stream) if isinstance(message, Shot) else None
+                    frame = _frame(message, stream) if isinstance(message, RecordedFrame) else None
                     yield record.log_time, message, frame
                 whole = position
         except _BREAKS as error:
@@ -128,7 +128,7 @@ class _EndingAtZeros(io.BufferedReader):
         return b"" if data == b"\0" and not self.peek(1)[:8].strip(b"\0") else data
 
 
-def _frame(shot: Shot, stream: Iterator[tuple[int, records.McapRecord]]) -> Frame:
+def _frame(shot: RecordedFrame, stream: Iterator[tuple[int, records.McapRecord]]) -> Frame:
     if (count := math.prod(shot.shape)) > MAX_PIXELS:
         raise ValueError("the frame is over the limit")
     dtype, filled = np.dtype(shot.dtype).newbyteorder("<"), 0

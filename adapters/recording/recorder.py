@@ -12,12 +12,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from adapters.recording.messages import Loss
+from adapters.recording.messages import RecordedGap
 from adapters.recording.setup import Setup
 from adapters.recording.writer import Bundle, RecordingFile
-from agent.line.byte_queue import Backlog
-from agent.line.observers import Fact, Intake, Pairing
-from agent.validation.comparison import Noted
+from agent.line.byte_queue import ByteQueue
+from agent.line.observers import Intake, LineEvent, Pairing
+from agent.validation.comparison import RecordedVerdict
 from agent.values.events import Entry, Event, EventKind
 from agent.values.frames import Frame, Gap, Trigger
 from agent.values.verdicts import Verdict
@@ -45,7 +45,7 @@ class RecordingSettings(Schema):
 
 
 class Recorder:
-    """A `Witness`. If the disk is slow or fails, the recording suffers and the line does not."""
+    """An `Observer`. If the disk is slow or fails, the recording suffers and the line does not."""
 
     obstacle = None
 
@@ -54,7 +54,7 @@ class Recorder:
         if single:
             check_writable(single)
         self._bundle, self._settings, self._single = Bundle(setup), settings, single
-        self._most_bytes, self._backlog = settings.memory_mb * 2**20, Backlog[tuple[int, _Note]]()
+        self._most_bytes, self._backlog = settings.memory_mb * 2**20, ByteQueue[tuple[int, _Note]]()
         self._counts, self._left_out, self._told = Counter[str](), 0, 0
         self._file: RecordingFile | None = None
         try:
@@ -68,8 +68,8 @@ class Recorder:
     def has_room(self) -> bool:
         return self._backlog.bytes < self._most_bytes / 2
 
-    def note(self, fact: Fact) -> None:
-        match fact:
+    def note(self, event: LineEvent) -> None:
+        match event:
             case Intake(source, Frame() | Gap() as raw, _, pairing):
                 if pairing:
                     self._counts[pairing.inspection] += 1
@@ -77,13 +77,15 @@ class Recorder:
                     (source, pairing, raw), raw.pixels.nbytes if isinstance(raw, Frame) else 0
                 )
             case Trigger():
-                self._put(fact, 0)
+                self._put(event, 0)
             case Verdict():
                 count = (
-                    self._counts[fact.inspection] if fact.section else self._counts.pop(fact.id, 0)
+                    self._counts[event.inspection]
+                    if event.section
+                    else self._counts.pop(event.id, 0)
                 )
-                self._put((fact, count), 0)
-        if isinstance(fact, Verdict) or self._backlog.bytes > self._most_bytes / 8:
+                self._put((event, count), 0)
+        if isinstance(event, Verdict) or self._backlog.bytes > self._most_bytes / 8:
             self._is_time.set()
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
@@ -125,11 +127,11 @@ class Recorder:
             case at_ns, (int() as source, pairing, Frame() as frame):
                 file.add_frame(at_ns, source, pairing, frame)
             case at_ns, (int() as source, pairing, Gap() as gap):
-                file.add(at_ns, Loss(source, pairing, gap.address, gap.reason))
+                file.add(at_ns, RecordedGap(source, pairing, gap.id, gap.reason))
             case at_ns, Trigger() as trigger:
                 file.add(at_ns, trigger)
             case at_ns, (Verdict() as verdict, int() as count):
-                file.add(at_ns, Noted.of(verdict, count))
+                file.add(at_ns, RecordedVerdict.of(verdict, count))
         file.flush(sync=sync)
         # A file ends between parts if it can, so that it is of use alone.
         grace = 1.5 if self._counts or self._backlog.bytes else 1

@@ -13,7 +13,7 @@ import numpy as np
 from mcap.writer import Writer
 
 from adapters.recording import messages
-from adapters.recording.messages import Message, Shot
+from adapters.recording.messages import Message, RecordedFrame
 from adapters.recording.setup import Setup
 from agent.line.observers import Pairing
 from agent.values.frames import Frame
@@ -79,7 +79,7 @@ class RecordingFile:
             data = np.append(data, np.packbits(frame.missing))
         dtype: Final = "uint8" if pixels.itemsize == 1 else "uint16"
         kind = masked, frame.polarity, frame.stretched, zlib.crc32(data.data)
-        self.add(at_ns, Shot(source, pairing, frame.address, pixels.shape, dtype, *kind))
+        self.add(at_ns, RecordedFrame(source, pairing, frame.id, pixels.shape, dtype, *kind))
         for piece in np.array_split(data, -(-len(data) // messages.PIECE_BYTES)):
             self._writer.add_message(self._channels[messages.PIXELS], at_ns, piece.tobytes(), at_ns)
 

@@ -38,11 +38,11 @@ def pictures(
     """Draw each scene. `results` say where a film's frames lie."""
     stills = {(scene.view, scene.page): scene for scene in verdict.scenes if scene.page is not None}
     for frame in frames() if stills else ():
-        view = frame.address.view or verdict.scenes[0].view
-        if scene := stills.get((view, frame.address.index)):
+        view = frame.id.view or verdict.scenes[0].view
+        if scene := stills.get((view, frame.id.index)):
             yield scene, _overlay(verdict, scene, frame, layouts[view])
     for scene in (scene for scene in verdict.scenes if scene.page is None):
-        own = (frame for frame in frames() if frame.address.view in (None, scene.view))
+        own = (frame for frame in frames() if frame.id.view in (None, scene.view))
         yield scene, _weld_map(verdict, scene, own, [r for r in results if r.view == scene.view])
 
 
@@ -57,17 +57,17 @@ def _weld_map(
     verdict: Verdict, scene: Scene, frames: Iterable[Radiograph], results: Sequence[FrameResult]
 ) -> Picture:
     """Join a film's frames into one strip of the weld, with a ruler. Overlaps are averaged."""
-    footings = {one.index: one.footing for one in results if one.footing}
+    positions = {one.index: one.position for one in results if one.position}
     length = min(round(scene.own_px), _LONGEST_MAP_PX)
     half = _MAP_MARGIN_PX + round(np.abs(scene.indications.xyxy[:, 1::2]).max(initial=0))
-    half = max(half, *(round(2 * one.margin_px) for one in footings.values()), 0)
+    half = max(half, *(round(2 * one.margin_px) for one in positions.values()), 0)
     sums, counts = np.zeros((2, 2 * half, max(length, 32)), np.float32)
     for frame in frames:
-        if not (footing := footings.get(frame.address.index)):
+        if not (position := positions.get(frame.id.index)):
             continue
-        left = max(0, int(footing.start_px - scene.origin_px) - half)
-        if (width := min(length, int(footing.end_px - scene.origin_px) + half) - left) > 0:
-            warp = footing.pose.matrix + np.outer([-scene.origin_px - left, half], [0, 0, 1])
+        left = max(0, int(position.start_px - scene.origin_px) - half)
+        if (width := min(length, int(position.end_px - scene.origin_px) + half) - left) > 0:
+            warp = position.pose.matrix + np.outer([-scene.origin_px - left, half], [0, 0, 1])
             values = _as_it_came(frame).astype(np.float32)
             for total, some in ((sums, values), (counts, np.ones_like(values))):
                 total[:, left : left + width] += cv2.warpAffine(some, warp, (width, 2 * half))

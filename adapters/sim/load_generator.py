@@ -17,7 +17,7 @@ _PARTS_IN_FLIGHT = 3
 
 
 @dataclass(frozen=True)
-class Strain:
+class LoadResult:
     """What the rig saw."""
 
     frames_sent: int
@@ -27,30 +27,30 @@ class Strain:
     """For each part at half the pace, when its last frame left, on `time.monotonic`."""
 
 
-def rush(parts: Sequence[Sequence[Pixels]], seconds: float, pipe: Connection) -> None:
-    """Send the rig's settings, and later its `Strain`. This is meant for a process of its own."""
+def generate_load(parts: Sequence[Sequence[Pixels]], seconds: float, pipe: Connection) -> None:
+    """Send the rig's settings, and later its result. This is meant for a process of its own."""
 
     async def run() -> None:
         async with simulated_rig(timeout_s=DEADLINE_S + 1) as rig:
             pipe.send((rig.feed.settings, rig.settings))
-            pipe.send(await _Rush(rig, itertools.cycle(parts)).strain(seconds))
+            pipe.send(await _LoadGenerator(rig, itertools.cycle(parts)).strain(seconds))
             await asyncio.to_thread(pipe.poll, None)  # the agent stops first
 
     asyncio.run(run())
 
 
-class _Rush:
+class _LoadGenerator:
     def __init__(self, rig: Rig, parts: Iterator[Sequence[Pixels]]) -> None:
         self._rig, self._parts, self._frames = rig, parts, 0
         self._passages: list[asyncio.Future[Passage]] = []
 
-    async def strain(self, seconds: float) -> Strain:
+    async def strain(self, seconds: float) -> LoadResult:
         await self._hurry(seconds / 2)  # meanwhile the station starts, and the caches fill
         rate, sent_at = await self._hurry(seconds), dict[str, float]()
         due = itertools.count(began_at := time.monotonic(), 2 / rate)
         while time.monotonic() < began_at + 2 * seconds:
             sent_at.update([await self._send(due)])
-        return Strain(self._frames, rate, await asyncio.gather(*self._passages), sent_at)
+        return LoadResult(self._frames, rate, await asyncio.gather(*self._passages), sent_at)
 
     async def _hurry(self, seconds: float) -> float:
         await self._rig.plc.until(lambda: self._rig.plc.ready)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agent.values.frames import Address, Frame, Gap
+from agent.values.frames import Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.errors import InspectionError
 from detector.images.ahead import read_ahead
@@ -29,7 +29,7 @@ class FileSource:
         for sequence, (part_id, paths) in enumerate(self._parts):
             index = 0
             for number, path in enumerate(paths, start=1):
-                first = Address(part_id, None, sequence, str(path), index, number == len(paths))
+                first = FrameId(part_id, None, sequence, str(path), index, number == len(paths))
                 for item in frames_in(path, first, next(files)):
                     if stop.is_set():
                         return
@@ -38,15 +38,15 @@ class FileSource:
 
 
 def frames_in(
-    path: Path, first: Address, pages: Iterator[Page] | None = None
+    path: Path, first: FrameId, pages: Iterator[Page] | None = None
 ) -> Iterator[Frame | Gap]:
     """Give a file's pages as frames, from an address on. One that cannot be read ends them."""
     done = 0
     try:
         for page in pages or read_pages(path):
             last = first.last and done + 1 == page.count
-            address = replace(first, index=first.index + done, last=last)
-            yield Frame.of_page(address, page, time.monotonic())
+            frame_id = replace(first, index=first.index + done, last=last)
+            yield Frame.of_page(frame_id, page, time.monotonic())
             done += 1
     except InspectionError as error:
         reason = Reason(Cause.FRAME_UNREADABLE, f"{path.name}: {error}")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from adapters.sources.files import frames_in
 from agent.ports import LogError
-from agent.values.frames import Address, Frame, Gap
+from agent.values.frames import Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.errors import InputError
 from detector.images.folders import find_images
@@ -84,8 +84,8 @@ class WatchedFolder:
         for stamp, file in self._waiting.items():
             # Before it has settled, a file that goes was only being renamed.
             if file.settled and stamp not in self._done and file.path not in paths:
-                address = Address(self._name(file.path), None, self._sequence, str(file.path))
-                yield _lost(address, "was removed before it could be judged")
+                frame_id = FrameId(self._name(file.path), None, self._sequence, str(file.path))
+                yield _lost(frame_id, "was removed before it could be judged")
         self._waiting = {
             stamp: self._waiting.get(stamp) or _Waiting(path, now, now + self._settle_s)
             for stamp, path in present.items()
@@ -111,14 +111,14 @@ class WatchedFolder:
         file, now = self._waiting[stamp], time.monotonic()
         file.due, file.settled = now + self._settle_s, True
         patient = now - file.since < _PATIENCE * self._settle_s
-        address = Address(self._name(file.path), None, self._sequence, str(file.path), stamp=stamp)
+        frame_id = FrameId(self._name(file.path), None, self._sequence, str(file.path), stamp=stamp)
         if self._is_local and _is_open_for_writing(file.path):
             if not patient:
                 self._done.add(stamp)
-                yield _lost(address, "is still open for writing")
+                yield _lost(frame_id, "is still open for writing")
             return
         # Read to the end first, since a later page may be the one that is not there yet.
-        trial = frames_in(file.path, address)
+        trial = frames_in(file.path, frame_id)
         first = last = next(trial)
         for item in trial:
             last = item
@@ -126,11 +126,11 @@ class WatchedFolder:
             return
         self._done.add(stamp)
         self._sequence += 1
-        yield from [first] if first is last else frames_in(file.path, address)
+        yield from [first] if first is last else frames_in(file.path, frame_id)
 
 
-def _lost(address: Address, problem: str) -> Gap:
-    return Gap(address, Reason(Cause.FRAME_UNREADABLE, f"{address.part_id}: {problem}"))
+def _lost(frame_id: FrameId, problem: str) -> Gap:
+    return Gap(frame_id, Reason(Cause.FRAME_UNREADABLE, f"{frame_id.part_id}: {problem}"))
 
 
 def _is_local(folder: Path) -> bool:

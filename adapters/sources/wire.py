@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from agent.line.sequence import SequenceCheck
-from agent.values.frames import Address, Duplicate, Frame, Gap
+from agent.values.frames import Duplicate, Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.errors import InspectionError
 from detector.images.limits import MAX_PIXELS, check_size
@@ -42,11 +42,11 @@ class Header(Schema):
     """Sent in place of pixels, to say that this frame could not be taken."""
 
     @property
-    def address(self) -> Address:
+    def id(self) -> FrameId:
         """Which picture the message is."""
         index, last = self.index or 0, self.last or self.index is None
         place = self.origin, index, last, self.recipe, self.encoder
-        return Address(self.part, self.view, self.sequence, *place)
+        return FrameId(self.part, self.view, self.sequence, *place)
 
 
 class FlawgateFormat:
@@ -64,10 +64,10 @@ class FlawgateFormat:
         if isinstance(header, Gap):
             self.sequence.note_unnumbered()
             yield header
-        elif self.sequence.is_repeat(header.stream, header.address, checksum):
-            yield Duplicate(header.address)
+        elif self.sequence.is_repeat(header.stream, header.id, checksum):
+            yield Duplicate(header.id)
         else:
-            if gap := self.sequence.advance(header.stream, header.address, checksum):
+            if gap := self.sequence.advance(header.stream, header.id, checksum):
                 yield gap
             yield read_frame(header, message, at)
 
@@ -88,7 +88,7 @@ def read_frame(header: Header, message: Sequence[memoryview], received_at: float
     """Wrap a message's pixels without copying them, or say why they cannot be used."""
 
     def lost(cause: Cause, problem: str) -> Gap:
-        return Gap(header.address, Reason(cause, f"frame {header.sequence}: {problem}"))
+        return Gap(header.id, Reason(cause, f"frame {header.sequence}: {problem}"))
 
     if header.error is not None:
         return lost(Cause.FRAME_UNREADABLE, header.error)
@@ -104,4 +104,4 @@ def read_frame(header: Header, message: Sequence[memoryview], received_at: float
         problem = f"{width}x{height} {header.dtype} takes {expected} bytes, but {size} came"
         return lost(Cause.FRAME_MALFORMED, problem)
     pixels = np.frombuffer(message[1], dtype).reshape(height, width)
-    return Frame(header.address, pixels, received_at)
+    return Frame(header.id, pixels, received_at)

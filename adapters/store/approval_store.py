@@ -30,7 +30,7 @@ def checks() -> Select[Any]:
     )
 
 
-class SqlRegister:
+class SqlApprovalStore:
     """Those of one cell."""
 
     def __init__(self, engine: Engine, cell: str) -> None:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from pydantic import Field
 from sqlalchemy.exc import SQLAlchemyError
 
-from adapters.store.evidence_store import Shelf
+from adapters.store.evidence_store import EvidenceStore
 from agent.inspection.conditioning import Radiograph
-from agent.line.byte_queue import Backlog
-from agent.line.observers import Fact, Inspected, Intake
+from agent.line.byte_queue import ByteQueue
+from agent.line.observers import Inspected, Intake, LineEvent
 from agent.values.events import Entry, Event, EventKind
 from agent.values.frames import Frame, Gap
-from agent.values.scenes import Footing
+from agent.values.scenes import WeldPosition
 from agent.values.verdicts import Cause, Outcome, Verdict
 from detector.arrays import Pixels
 from detector.choices import Polarity
@@ -41,21 +41,23 @@ class _Picture(NamedTuple):
     pixels: Pixels
     polarity: Polarity
     inverted: bool = False
-    footing: Footing | None = None
+    position: WeldPosition | None = None
 
 
 _Pictures = dict[tuple[str, int], _Picture | None]
 """By view and page. None is one that there was no room for."""
 
 
-class Keeper:
-    """A `Witness`. Whatever it cannot keep, it says so in the log."""
+class EvidenceCollector:
+    """An `Observer`. Whatever it cannot keep, it says so in the log."""
 
-    def __init__(self, shelf: Shelf, settings: EvidenceSettings, polarity: Polarity) -> None:
-        self._shelf, self._one_in, self._polarity = shelf, settings.accepted_one_in, polarity
+    def __init__(
+        self, store: EvidenceStore, settings: EvidenceSettings, polarity: Polarity
+    ) -> None:
+        self._store, self._one_in, self._polarity = store, settings.accepted_one_in, polarity
         self._most_bytes, self._held_bytes = settings.memory_mb * 2**20, 0
         self._held = defaultdict[str, _Pictures](dict)
-        self._backlog, self._accepts = Backlog[tuple[Verdict, _Pictures]](), itertools.count()
+        self._backlog, self._accepts = ByteQueue[tuple[Verdict, _Pictures]](), itertools.count()
         self._is_full = False
 
     @property
@@ -67,30 +69,30 @@ class Keeper:
     def has_room(self) -> bool:
         return self.obstacle is None
 
-    def note(self, fact: Fact) -> None:
-        match fact:
-            case Intake(pairing=pairing) if pairing and (found := self._picture_in(fact)):
+    def note(self, event: LineEvent) -> None:
+        match event:
+            case Intake(pairing=pairing) if pairing and (found := self._picture_in(event)):
                 page, picture = found
                 held, fits = self._held[pairing.inspection], self._held_bytes < self._most_bytes
                 if (place := (pairing.view, page)) not in held:
                     held[place] = picture if fits else None
                     self._held_bytes += fits * picture.pixels.nbytes
-            case Inspected(inspection, result) if result.footing and result.scene:
+            case Inspected(inspection, result) if result.position and result.scene:
                 # Of a film, only the frames that show something are evidence.
                 if not (result.reasons or len(result.scene.indications)):
                     self._release(inspection, [(result.view, result.index)])
                 elif own := self._held.get(inspection, {}).get(
                     place := (result.view, result.index)
                 ):
-                    self._held[inspection][place] = own._replace(footing=result.footing)
+                    self._held[inspection][place] = own._replace(position=result.position)
             case Verdict():
-                self._decide(fact)
+                self._decide(event)
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         looked_at, why = -_LOOK_S, "the agent ended before its pictures were kept"
-        log([Event(EventKind.EVIDENCE_LOST, one, why) for one in self._shelf.never_kept])
+        log([Event(EventKind.EVIDENCE_LOST, one, why) for one in self._store.never_kept])
         while not self._backlog.finished:
-            if self._shelf.is_crowded and (
+            if self._store.is_crowded and (
                 not self._is_full or time.monotonic() > looked_at + _LOOK_S
             ):
                 self._make_room(log)
@@ -106,9 +108,9 @@ class Keeper:
         raw, arrival = intake.raw, intake.arrival
         if isinstance(arrival, Radiograph):
             shown = Polarity.VOIDS_DARK if arrival.inverted else Polarity.VOIDS_BRIGHT
-            return arrival.address.index, _Picture(arrival.pixels, shown, arrival.inverted)
-        if isinstance(raw, Frame) and isinstance(arrival, Gap) and arrival.address:
-            return arrival.address.index, _Picture(raw.pixels, raw.polarity or self._polarity)
+            return arrival.id.index, _Picture(arrival.pixels, shown, arrival.inverted)
+        if isinstance(raw, Frame) and isinstance(arrival, Gap) and arrival.id:
+            return arrival.id.index, _Picture(raw.pixels, raw.polarity or self._polarity)
         return None
 
     def _release(self, inspection: str, places: Sequence[tuple[str, int]]) -> _Pictures:
@@ -121,9 +123,9 @@ class Keeper:
         """Take the frames that show a stretch. One that reaches beyond it serves the next too."""
         held, [scene] = self._held.get(verdict.inspection, {}), verdict.scenes
         end_px = scene.origin_px + scene.own_px + 1
-        placed = {place: one.footing for place, one in held.items() if one and one.footing}
+        placed = {place: one.position for place, one in held.items() if one and one.position}
         unplaced = [p for one in verdict.frames if (p := (one.view, one.index)) not in placed]
-        passed = [place for place, footing in placed.items() if footing.end_px <= end_px]
+        passed = [place for place, position in placed.items() if position.end_px <= end_px]
         showing = {place: held[place] for place, at in placed.items() if at.start_px < end_px}
         return showing | self._release(verdict.inspection, [*unplaced, *passed])
 
@@ -148,7 +150,7 @@ class Keeper:
                 pixels = ~picture.pixels if picture.inverted else picture.pixels
                 try:
                     entries.append(
-                        self._shelf.save(verdict, number, place, pixels, picture.polarity)
+                        self._store.save(verdict, number, place, pixels, picture.polarity)
                     )
                 except OSError as error:
                     problem = error.strerror or str(error)
@@ -160,12 +162,12 @@ class Keeper:
 
     def _make_room(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         try:
-            self._shelf.make_room(log)
+            self._store.make_room(log)
         except (OSError, SQLAlchemyError) as error:
             logger.warning("no room was made: %s", error)
-        if self._shelf.is_crowded and not self._is_full:
+        if self._store.is_crowded and not self._is_full:
             logger.error("no room can be made in evidence.budget_gb; review parts, or raise it")
-        self._is_full = self._shelf.is_crowded
+        self._is_full = self._store.is_crowded
 
 
 def _bytes_of(pictures: _Pictures) -> int:

@@ -20,7 +20,7 @@ from adapters.store.schema import (
     inspections,
     row_order,
 )
-from agent.values.events import Entry, Event, EventKind, Kept
+from agent.values.events import Entry, Event, EventKind, Evidence
 from agent.values.verdicts import Outcome, Verdict
 from detector.arrays import Pixels
 from detector.choices import Polarity
@@ -52,7 +52,7 @@ _LAST_REMOVED = select(evidence.c.path).where(
 )
 
 
-class Shelf:
+class EvidenceStore:
     """The log is its only inventory."""
 
     def __init__(self, reader: Engine, data_dir: Path, budget_bytes: int) -> None:
@@ -76,7 +76,7 @@ class Shelf:
 
     def save(
         self, verdict: Verdict, number: int, place: tuple[str, int], pixels: Pixels, shown: Polarity
-    ) -> Kept:
+    ) -> Evidence:
         """Write a verdict's picture durably, given its view and page. This may raise `OSError`."""
         tifffile.imwrite(content := io.BytesIO(), pixels, photometric="minisblack", metadata=None)
         if self._bytes + len(data := content.getbuffer()) > self._budget_bytes:
@@ -87,7 +87,7 @@ class Shelf:
         self._bytes += len(data)
         pixel_mm = next((one.pixel_mm for one in verdict.scenes if one.view == place[0]), None)
         digest = hashlib.sha256(data).hexdigest()
-        return Kept(verdict.id, *place, shown, pixel_mm, name, len(data), digest)
+        return Evidence(verdict.id, *place, shown, pixel_mm, name, len(data), digest)
 
     def make_room(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         """Remove the oldest that awaits no review. Each removal is logged before it is done."""

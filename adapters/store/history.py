@@ -1,4 +1,4 @@
-"""Searches, trends and the review queue, answered from the catalogue."""
+"""Searches, trends and the review queue, answered from the search index."""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Engine, select
 from adapters.store import trends
 from adapters.store.rows import Row
 from adapters.store.schema import decisions, fingerprints, inspections, row_order, verdicts
-from adapters.store.search_index import Catalogue
+from adapters.store.search_index import SearchIndex
 from agent.values.verdicts import Outcome
 from detector.arrays import BoolArray, IntArray
 from detector.errors import InputError
@@ -57,7 +57,7 @@ class History:
     """Call it from one thread at a time."""
 
     def __init__(self, engine: Engine, data_dir: Path) -> None:
-        self._engine, self._catalogue = engine, Catalogue(data_dir / "catalogue.npz")
+        self._engine, self._index = engine, SearchIndex(data_dir / "catalogue.npz")
 
     def search(self, page: Listing) -> Row:
         """List parts, the latest first."""
@@ -72,16 +72,16 @@ class History:
     def queue(self, limit: int = 100) -> Row:
         """List the parts that await review, the oldest first."""
         with self._snapshot() as connection:
-            parts = self._catalogue.parts
+            parts = self._index.parts
             held = np.flatnonzero(
-                self._catalogue.among(parts["verdict"], Outcome.REVIEW) & ~parts["decided"]
+                self._index.among(parts["verdict"], Outcome.REVIEW) & ~parts["decided"]
             )
             return {"total": len(held), "parts": self._rows(connection, held[:limit])}
 
     def choices(self) -> Row:
         """Name the classes and the recipes that the log has met."""
         with self._snapshot() as connection:
-            words, met = list(self._catalogue.words), np.bincount(self._catalogue.flaws["class"])
+            words, met = list(self._index.words), np.bincount(self._index.flaws["class"])
             classes = sorted(str(words[code]) for code in np.flatnonzero(met))
             return {"classes": classes, "recipes": sorted(self._recipes(connection))}
 
@@ -89,18 +89,18 @@ class History:
         """Count verdicts over time and by cause, and flaws by place. Sections are no parts."""
         with self._snapshot() as connection:
             chosen, recipes = self._chosen(connection, wanted), self._recipes(connection)
-        catalogue, outcomes = self._catalogue, self._catalogue.parts["verdict"]
-        whole = chosen & catalogue.parts["whole"]
-        judged = chosen & ~catalogue.among(outcomes, Outcome.FAULT)
-        return trends.over_time(catalogue, whole) | {
-            "causes": trends.causes(catalogue, whole & ~catalogue.among(outcomes, Outcome.ACCEPT)),
-            "maps": list(trends.maps(catalogue, judged, wanted.flaw, recipes)),
+        index, outcomes = self._index, self._index.parts["verdict"]
+        whole = chosen & index.parts["whole"]
+        judged = chosen & ~index.among(outcomes, Outcome.FAULT)
+        return trends.over_time(index, whole) | {
+            "causes": trends.causes(index, whole & ~index.among(outcomes, Outcome.ACCEPT)),
+            "maps": list(trends.maps(index, judged, wanted.flaw, recipes)),
         }
 
     @contextmanager
     def _snapshot(self) -> Iterator[Connection]:
         with self._engine.connect() as connection:
-            self._catalogue.follow(connection)
+            self._index.follow(connection)
             yield connection
 
     def _recipes(self, connection: Connection) -> dict[str, list[str]]:
@@ -111,19 +111,19 @@ class History:
         return found
 
     def _chosen(self, connection: Connection, wanted: Filter) -> BoolArray:
-        parts, flaws = self._catalogue.parts, self._catalogue.flaws
+        parts, flaws = self._index.parts, self._index.flaws
         chosen = np.ones(len(parts["row"]), bool)
         if wanted.since:
             chosen &= parts["at"] >= wanted.since.timestamp()
         if wanted.until:
             chosen &= parts["at"] < wanted.until.timestamp()
         if wanted.verdict:
-            chosen &= self._catalogue.among(parts["verdict"], wanted.verdict)
+            chosen &= self._index.among(parts["verdict"], wanted.verdict)
         if wanted.recipe:
             digests = self._recipes(connection).get(wanted.recipe, ())
-            chosen &= self._catalogue.among(parts["fingerprint"], *digests)
+            chosen &= self._index.among(parts["fingerprint"], *digests)
         if wanted.flaw:
-            having = flaws["part"][self._catalogue.among(flaws["class"], wanted.flaw)]
+            having = flaws["part"][self._index.among(flaws["class"], wanted.flaw)]
             chosen &= np.bincount(having, minlength=len(chosen)) > 0
         if serial := wanted.serial:
             begins = inspections.c.part_id.between(serial, f"{serial}\U0010ffff")
@@ -134,7 +134,7 @@ class History:
         return chosen
 
     def _rows(self, connection: Connection, places: IntArray) -> list[Row]:
-        rows = self._catalogue.parts["row"][places].tolist()
+        rows = self._index.parts["row"][places].tolist()
         named = select(_ROWID, inspections.c.id).where(_ROWID.in_(rows))
         ids = dict(connection.execute(named).all())
         query = select(verdicts).where(verdicts.c.id.in_(ids.values()))

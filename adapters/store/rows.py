@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agent.values.events import Approval, Decision, Entry, Event, Kept
+from agent.values.events import Approval, Decision, Entry, Event, Evidence
 from agent.values.fingerprint import Fingerprint
 from agent.values.verdicts import Mode, Verdict
 
@@ -22,7 +22,7 @@ def rows_of(entries: Sequence[Entry], cell: str, mode: Mode, fingerprint: Finger
         match entry:
             case Event():
                 rows["events"].append(_event(entry))
-            case Kept():
+            case Evidence():
                 rows["evidence"].append(vars(entry))
             case Decision():
                 rows["decisions"].append(vars(entry))

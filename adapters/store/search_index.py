@@ -53,7 +53,7 @@ _NEW = {
 }
 
 
-class Catalogue:
+class SearchIndex:
     """It holds nothing that the log lacks, so its file may be deleted at any time."""
 
     parts: Columns

@@ -1,4 +1,4 @@
-"""Counting some parts of the catalogue: by time, by cause, and by where their flaws lie."""
+"""Counting some parts of the search index: by time, by cause, and by where their flaws lie."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from adapters.store.rows import Row
-from adapters.store.search_index import Catalogue
+from adapters.store.search_index import SearchIndex
 from agent.values.verdicts import Outcome
 from detector.arrays import BoolArray, IntArray
 
@@ -14,9 +14,9 @@ _MOST_BARS, _MOST_CAUSES, _MAP_CELLS = 60, 12, 48
 _STEPS_S = 10, *(60 * n for n in (1, 5, 15, 60, 240, 480)), *(86_400 * n for n in (1, 7, 28, 364))
 
 
-def over_time(catalogue: Catalogue, chosen: BoolArray) -> Row:
+def over_time(index: SearchIndex, chosen: BoolArray) -> Row:
     """Count the verdicts of each period."""
-    at, codes = (catalogue.parts[key][chosen] for key in ("at", "verdict"))
+    at, codes = (index.parts[key][chosen] for key in ("at", "verdict"))
     if not len(at):
         return {"step_s": _STEPS_S[0], "periods": []}
     step = next((s for s in _STEPS_S if np.ptp(at) < s * _MOST_BARS), _STEPS_S[-1])
@@ -35,9 +35,9 @@ def over_time(catalogue: Catalogue, chosen: BoolArray) -> Row:
     }
 
 
-def causes(catalogue: Catalogue, chosen: BoolArray) -> list[Row]:
+def causes(index: SearchIndex, chosen: BoolArray) -> list[Row]:
     """Count each part under its worst reason."""
-    parts, words = catalogue.parts, list(catalogue.words)
+    parts, words = index.parts, list(index.words)
     keys, sizes = ("verdict", "cause", "rule"), [len(words)] * 3
     codes = np.ravel_multi_index([parts[key][chosen] for key in keys], sizes)
     kinds, counts = np.unique(codes, return_counts=True)
@@ -49,16 +49,16 @@ def causes(catalogue: Catalogue, chosen: BoolArray) -> list[Row]:
 
 
 def maps(
-    catalogue: Catalogue, chosen: BoolArray, flaw: str | None, recipes: dict[str, list[str]]
+    index: SearchIndex, chosen: BoolArray, flaw: str | None, recipes: dict[str, list[str]]
 ) -> Iterator[Row]:
     """Count where the flaws lie, for each view of each recipe."""
-    flaws, words = catalogue.flaws, list(catalogue.words)
+    flaws, words = index.flaws, list(index.words)
     places = np.flatnonzero(
-        chosen[flaws["part"]] & (catalogue.among(flaws["class"], flaw) if flaw else True)
+        chosen[flaws["part"]] & (index.among(flaws["class"], flaw) if flaw else True)
     )
-    setups = catalogue.parts["fingerprint"][flaws["part"][places]]
+    setups = index.parts["fingerprint"][flaws["part"][places]]
     for recipe, digests in sorted(recipes.items()):
-        views = flaws["view"][own := places[catalogue.among(setups, *digests)]]
+        views = flaws["view"][own := places[index.among(setups, *digests)]]
         for view in np.flatnonzero(np.bincount(views)):
             some = own[views == view]
             grid = _grid(*(flaws[key][some] for key in ("x", "y", "width", "height")))

@@ -6,15 +6,15 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 
-from agent.line.observers import Fact
+from agent.line.observers import LineEvent
 from agent.values.events import Entry
 from agent.values.health import Health
 
 _EVERY_S = 0.5
 
 
-class Supervisor:
-    """A `Witness`. It falls silent if the event loop or the engine hangs, which a restart mends."""
+class SystemdNotifier:
+    """An `Observer`. It falls silent if the event loop or the engine hangs, for a restart."""
 
     obstacle, has_room = None, True
 
@@ -23,13 +23,13 @@ class Supervisor:
         self._news, self._closed = list[Health](), threading.Event()
 
     @classmethod
-    def if_any(cls) -> list[Supervisor]:
+    def if_any(cls) -> list[SystemdNotifier]:
         """Give one if systemd asks for it."""
         return [cls(address)] if (address := os.environ.get("NOTIFY_SOCKET")) else []
 
-    def note(self, fact: Fact) -> None:
-        if isinstance(fact, Health):
-            self._news = [fact]
+    def note(self, event: LineEvent) -> None:
+        if isinstance(event, Health):
+            self._news = [event]
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any
 
-from adapters.web.messages import Look, Preview, Question, State
+from adapters.web.messages import Preview, PreviewRequest, Question, State
 from adapters.web.process import receive
 from agent.values.events import Decision
 
@@ -45,7 +45,7 @@ class RemoteLine:
 
     async def look(self, view: tuple[int, str] | None = None) -> Preview | None:
         """Fetch the frame on show, or the latest of one view."""
-        preview: Preview | None = await self._ask(Look(view))
+        preview: Preview | None = await self._ask(PreviewRequest(view))
         return preview
 
     async def record(self, decision: Decision) -> bool:

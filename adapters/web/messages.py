@@ -17,7 +17,7 @@ type State = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class ViewBrief:
+class ViewConfig:
     """One view of a recipe that is in force."""
 
     layout: Layout
@@ -27,7 +27,7 @@ class ViewBrief:
 
 
 @dataclass(frozen=True)
-class Brief:
+class StationConfig:
     """What the web process is told at its start."""
 
     settings: WebSettings
@@ -36,7 +36,7 @@ class Brief:
     cell: str
     mode: Mode
     recipes: dict[int, str]
-    views: dict[tuple[int, str], ViewBrief]
+    views: dict[tuple[int, str], ViewConfig]
     """By the recipe's number and the view's name."""
     demo_password: str | None = None
 
@@ -55,11 +55,11 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class Look:
+class PreviewRequest:
     """Asks for the frame on show, or for the latest of one view."""
 
     view: tuple[int, str] | None = None
 
 
-type Question = Look | Decision | None
+type Question = PreviewRequest | Decision | None
 """None asks for the state, if there is a new one."""

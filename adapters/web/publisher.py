@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
-from adapters.web.messages import Brief, Look, Preview, Question, State
+from adapters.web.messages import Preview, PreviewRequest, Question, State, StationConfig
 from adapters.web.process import WebProcess, send
 from adapters.web.tally import Tally
 from agent.inspection.conditioning import Radiograph
-from agent.line.observers import Fact, Inspected, Intake, Pairing
+from agent.line.observers import Inspected, Intake, LineEvent, Pairing
 from agent.values.events import Decision, Entry
 from agent.values.health import Health
 from agent.values.verdicts import FrameResult, Verdict
@@ -23,20 +23,20 @@ _HUNG_S, _PAUSES_S = 60, (0.2, 1, 5)
 
 
 class Publisher:
-    """A `Witness` that is never an obstacle: the line runs on without its station."""
+    """An `Observer` that is never an obstacle: the line runs on without its station."""
 
     obstacle, has_room = None, True
 
     def __init__(
         self,
-        brief: Brief,
+        config: StationConfig,
         start: Callable[[], WebProcess],
         others: dict[str, Callable[[], bool]],
         queue_bytes: int,
     ) -> None:
         """`others` say whether further things work, which the pipeline knows nothing of."""
-        self._brief, self._start, self._others = brief, start, others
-        self._tally = Tally(brief.settings.alarm_run, time.monotonic())
+        self._config, self._start, self._others = config, start, others
+        self._tally = Tally(config.settings.alarm_run, time.monotonic())
         self._most_bytes = 2 * queue_bytes
         self._state: State | None = None
         self._numbers, self._waiting = itertools.count(1), dict[tuple[str, str, int], Preview]()
@@ -47,18 +47,18 @@ class Publisher:
         self._process: WebProcess | None = None
         self._heard_at, self._closed = time.monotonic(), threading.Event()
 
-    def note(self, fact: Fact) -> None:
-        match fact:
+    def note(self, event: LineEvent) -> None:
+        match event:
             case Intake(arrival=Radiograph() as frame, pairing=Pairing() as pairing):
                 self._hold(frame, pairing)
             case Inspected(inspection, result):
                 if preview := self._waiting.pop((inspection, result.view, result.index), None):
                     self._show(replace(preview, scene=result.scene), result)
             case Verdict():
-                self._tally.add(fact, time.monotonic())
-                self._forget(fact)
+                self._tally.add(event, time.monotonic())
+                self._forget(event)
             case Health():
-                self._publish(fact)
+                self._publish(event)
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         for pause_s in itertools.chain(_PAUSES_S, itertools.repeat(_PAUSES_S[-1])):
@@ -88,14 +88,14 @@ class Publisher:
         while len(self._waiting) * frame.pixels.nbytes > self._most_bytes:
             del self._waiting[next(iter(self._waiting))]
         preview = Preview(
-            next(self._numbers), pairing, frame.address.part_id, frame.pixels, frame.inverted
+            next(self._numbers), pairing, frame.id.part_id, frame.pixels, frame.inverted
         )
-        self._waiting[pairing.inspection, pairing.view, frame.address.index] = preview
+        self._waiting[pairing.inspection, pairing.view, frame.id.index] = preview
 
     def _show(self, preview: Preview, result: FrameResult) -> None:
         """Of a part's still views, one that shows something stays on the screen."""
         self._latest[preview.pairing.view] = preview
-        is_plain = not (result.footing or result.reasons or _shows_something(preview))
+        is_plain = not (result.position or result.reasons or _shows_something(preview))
         if not (
             is_plain
             and self._is_on_show(preview.pairing.inspection)
@@ -129,7 +129,7 @@ class Publisher:
 
     def _answer(self, pipe: Connection, log: Callable[[Sequence[Entry]], bool]) -> None:
         if not self._closed.is_set():
-            pipe.send(self._brief)
+            pipe.send(self._config)
         told = None
         while not self._closed.is_set():
             question: Question = pipe.recv()
@@ -137,9 +137,9 @@ class Publisher:
             match question:
                 case Decision():
                     send(pipe, log([question]))
-                case Look(None):
+                case PreviewRequest(None):
                     send(pipe, self._published)
-                case Look((recipe, view)):
+                case PreviewRequest((recipe, view)):
                     latest = self._latest.get(view)
                     send(pipe, latest if latest and latest.pairing.recipe == recipe else None)
                 case _:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from adapters.web.line import RemoteLine
-from adapters.web.messages import Brief, Preview
+from adapters.web.messages import Preview, StationConfig
 from agent.rules.layout import Layout
 from agent.values.scenes import Pose
 from detector.arrays import Pixels
@@ -20,8 +20,8 @@ _NOTHING: Picture = np.zeros((_SIDE_PX, _SIDE_PX, 3), np.uint8)
 class Screen:
     """Indications and zones are part of the picture, so they cannot be out of step with it."""
 
-    def __init__(self, line: RemoteLine, brief: Brief) -> None:
-        self._line, self._views, self._lock = line, brief.views, asyncio.Lock()
+    def __init__(self, line: RemoteLine, config: StationConfig) -> None:
+        self._line, self._views, self._lock = line, config.views, asyncio.Lock()
         self._picture, self._number = _NOTHING, 0
         self._jpeg: bytes | None = None
 

@@ -13,13 +13,13 @@ from adapters.store.history import History
 from adapters.web.accounts import Accounts
 from adapters.web.guard import Guard
 from adapters.web.line import RemoteLine
-from adapters.web.messages import Brief, Preview
+from adapters.web.messages import Preview, StationConfig
 from adapters.web.screen import Screen
 from adapters.web.sessions import Sessions
 from detector.overlay import Picture
 
 
-class Workshop(Protocol):
+class RecipeEditor(Protocol):
     """Work on the cell's set-up, which leaves the line and its log alone. Both calls block."""
 
     def draft(
@@ -42,19 +42,19 @@ class Station:
     """Slow work goes to threads, so that the live view never waits for it."""
 
     def __init__(
-        self, brief: Brief, line: RemoteLine, log: Engine, workshop: Workshop, port: int
+        self, config: StationConfig, line: RemoteLine, log: Engine, editor: RecipeEditor, port: int
     ) -> None:
-        self.brief, self.line, self.workshop, self._log = brief, line, workshop, log
-        self.screen = Screen(line, brief)
-        sessions = Sessions(Accounts(brief.data_dir), brief.demo_password)
-        self.guard = Guard(brief.settings, sessions, port)
+        self.config, self.line, self.editor, self._log = config, line, editor, log
+        self.screen = Screen(line, config)
+        sessions = Sessions(Accounts(config.data_dir), config.demo_password)
+        self.guard = Guard(config.settings, sessions, port)
         self.viewers = self.calls = 0
         self.drawn_on: dict[tuple[int, str], Preview] = {}
         """The frame of each view that was last handed out for drawing zones on."""
         self.deciding, self.busy = asyncio.Lock(), asyncio.Lock()
         """The second is held for a trial, a draft or an export."""
         self._historian = ThreadPoolExecutor(1, "history")
-        self._history = self._historian.submit(History, log, brief.data_dir)
+        self._history = self._historian.submit(History, log, config.data_dir)
         self._historian.submit(lambda: self._history.result().queue())  # reads the log ahead
 
     async def history[T](self, ask: Callable[[History], T]) -> T:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.values.frames import Address, Frame, Gap
+from agent.values.frames import Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.arrays import BoolArray, Pixels
 from detector.choices import Polarity
@@ -23,7 +23,7 @@ _BORDER = 2  # lines at each edge, in which a camera may write a counter or the 
 class Radiograph:
     """A picture that is ready for the network."""
 
-    address: Address
+    id: FrameId
     pixels: Pixels
     received_at: float
     bad: BadPixels | None = None
@@ -36,10 +36,10 @@ class Radiograph:
 
 
 @dataclass(frozen=True)
-class Begun:
+class PartialAverage:
     """A frame went into an average that is not complete. Its part's time is running."""
 
-    address: Address
+    id: FrameId
     backlog: bool = False
 
 
@@ -92,12 +92,12 @@ class Conditioner:
             "frozen_gate": self._can_freeze,
         }
 
-    def __call__(self, item: Frame | Gap) -> Radiograph | Gap | Begun:
+    def __call__(self, item: Frame | Gap) -> Radiograph | Gap | PartialAverage:
         """Take the source's next item."""
         if isinstance(item, Frame):
             item = self._correct(item)
-        if self.average > 1 and item.address:
-            if not isinstance(whole := self._average(item.address, item), Frame):
+        if self.average > 1 and item.id:
+            if not isinstance(whole := self._average(item.id, item), Frame):
                 return whole
             item = whole
         return self._finish(item) if isinstance(item, Frame) else item
@@ -112,7 +112,7 @@ class Conditioner:
     def _correct(self, frame: Frame) -> Frame | Gap:
         if self._can_freeze and self._is_frozen(frame.pixels):
             message = "the feed is frozen: this frame equals the one before; check the panel"
-            return Gap(frame.address, Reason(Cause.FRAME_FROZEN, message))
+            return Gap(frame.id, Reason(Cause.FRAME_FROZEN, message))
         if not self._maps:
             return frame
         try:
@@ -122,36 +122,34 @@ class Conditioner:
             return replace(frame, pixels=self._maps.correct(counts), polarity=None)
         except InspectionError as error:
             message = f"the frame does not fit the calibration: {error}"
-            return Gap(frame.address, Reason(Cause.FRAME_SIZE, message))
+            return Gap(frame.id, Reason(Cause.FRAME_SIZE, message))
 
-    def _average(self, address: Address, item: Frame | Gap) -> Frame | Gap | Begun:
+    def _average(self, frame_id: FrameId, item: Frame | Gap) -> Frame | Gap | PartialAverage:
         """Give one frame or one gap for each run of indices that starts at a multiple."""
-        number, place = divmod(address.index, self.average)
-        held = self._sums.pop(key := (address.part_id, address.view), None)
+        number, place = divmod(frame_id.index, self.average)
+        held = self._sums.pop(key := (frame_id.part_id, frame_id.view), None)
         if not held or not place:
             held = _Sum(number * self.average)
-        in_turn, ends = held.next_index == address.index, place == self.average - 1
+        in_turn, ends = held.next_index == frame_id.index, place == self.average - 1
         if isinstance(item, Gap):
             held.spoilt = held.spoilt or item.reason
-        elif in_turn and (ends or not address.last):
+        elif in_turn and (ends or not frame_id.last):
             held.add(item)
         else:
             message = f"the calibration averages {self.average} frames, but fewer came in a row"
             held.spoilt = held.spoilt or Reason(Cause.FRAME_LOST, message)
-        merged, held.next_index = replace(address, index=number), address.index + 1
-        if not (ends or address.last):
+        merged, held.next_index = replace(frame_id, index=number), frame_id.index + 1
+        if not (ends or frame_id.last):
             self._sums[key] = held
             if len(self._sums) > _OPEN_SUMS:
                 self._sums.popitem(last=False)
-            return Begun(merged, held.backlog)
+            return PartialAverage(merged, held.backlog)
         if held.spoilt:
             return Gap(merged, held.spoilt)
         assert isinstance(item, Frame)
         assert held.total is not None
         mean = ((held.total + self.average // 2) // self.average).astype(item.pixels.dtype)
-        return replace(
-            item, address=merged, pixels=mean, missing=held.missing, backlog=held.backlog
-        )
+        return replace(item, id=merged, pixels=mean, missing=held.missing, backlog=held.backlog)
 
     def _finish(self, frame: Frame) -> Radiograph:
         pixels, bad = frame.pixels, self._bad_pixels(frame.missing)
@@ -162,7 +160,7 @@ class Conditioner:
         if inverted := (frame.polarity or self._polarity) is Polarity.VOIDS_DARK:
             pixels = ~pixels
         return Radiograph(
-            frame.address, pixels, frame.received_at, bad, inverted, frame.backlog, frame.stretched
+            frame.id, pixels, frame.received_at, bad, inverted, frame.backlog, frame.stretched
         )
 
     def _bad_pixels(self, missing: BoolArray | None) -> BadPixels | None:

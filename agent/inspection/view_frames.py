@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent.values.frames import Address
+from agent.values.frames import FrameId
 from agent.values.scenes import Scene
 from agent.values.verdicts import FrameResult, Reason, Section
 
 
 @dataclass(frozen=True)
-class Yield:
+class ViewResult:
     """What some frames have shown, ready for the rules."""
 
     frames: tuple[FrameResult, ...]
@@ -21,7 +21,7 @@ class Yield:
     section: Section | None = None
 
 
-class Take(Protocol):
+class ViewFrames(Protocol):
     """Still frames, or a film."""
 
     is_film: bool
@@ -34,16 +34,16 @@ class Take(Protocol):
     def is_done(self) -> bool:
         """Whether they have all been inspected, too."""
 
-    def has(self, address: Address) -> bool:
+    def has(self, frame_id: FrameId) -> bool:
         """Whether this frame's place is taken."""
 
-    def admit(self, address: Address) -> bool:
+    def admit(self, frame_id: FrameId) -> bool:
         """Note that a frame or its loss has come, and say whether it has a place."""
 
-    def add(self, result: FrameResult) -> Iterator[Yield]:
+    def add(self, result: FrameResult) -> Iterator[ViewResult]:
         """Take a frame's result, and give any section that is now complete."""
 
-    def finish(self) -> Iterator[Yield]:
+    def finish(self) -> Iterator[ViewResult]:
         """Give all that is left."""
 
 
@@ -65,22 +65,24 @@ class Stills:
     def is_done(self) -> bool:
         return len(self._results) == self._count
 
-    def has(self, address: Address) -> bool:
-        return address.index in self._arrived
+    def has(self, frame_id: FrameId) -> bool:
+        return frame_id.index in self._arrived
 
-    def admit(self, address: Address) -> bool:
-        fits = not self.has(address) and address.index < (self._count or math.inf)
-        self._arrived.add(address.index)
-        if address.last:
-            self._count = address.index + 1
-            return fits and address.index == max(self._arrived)
+    def admit(self, frame_id: FrameId) -> bool:
+        fits = not self.has(frame_id) and frame_id.index < (self._count or math.inf)
+        self._arrived.add(frame_id.index)
+        if frame_id.last:
+            self._count = frame_id.index + 1
+            return fits and frame_id.index == max(self._arrived)
         return fits
 
-    def add(self, result: FrameResult) -> Iterator[Yield]:
+    def add(self, result: FrameResult) -> Iterator[ViewResult]:
         self._results[result.index] = result
         yield from ()
 
-    def finish(self) -> Iterator[Yield]:
+    def finish(self) -> Iterator[ViewResult]:
         frames, self._results = tuple(self._results[n] for n in sorted(self._results)), {}
         scenes = tuple(frame.scene for frame in frames if frame.scene)
-        yield Yield(frames, scenes, tuple(reason for frame in frames for reason in frame.reasons))
+        yield ViewResult(
+            frames, scenes, tuple(reason for frame in frames for reason in frame.reasons)
+        )

@@ -10,7 +10,7 @@ from agent.inspection.conditioning import Radiograph
 from agent.inspection.fitness.area import ZonedFrame
 from agent.inspection.fitness.blank import blankness
 from agent.inspection.fitness.polarity import wrong_polarity
-from agent.inspection.view_frames import Stills, Take
+from agent.inspection.view_frames import Stills, ViewFrames
 from agent.inspection.views.bead import find_bead
 from agent.inspection.views.registration import Registration
 from agent.inspection.welds.film import Film
@@ -18,7 +18,7 @@ from agent.inspection.welds.odometer import NO_WELD
 from agent.inspection.welds.plan import plan_film
 from agent.rules.judge import Judge
 from agent.rules.view import ELSEWHERE
-from agent.values.scenes import Footing, Pose, Scene
+from agent.values.scenes import Pose, Scene, WeldPosition
 from agent.values.verdicts import Cause, FrameResult, Outcome, Reason
 from detector.arrays import Shape
 from detector.choices import Polarity
@@ -26,7 +26,7 @@ from detector.indications import Detection, Indications
 from detector.runtime.detector import Detector
 
 
-class Surveyor:
+class ViewInspector:
     """It does pixel work, so after it is built only the inference thread calls `survey`."""
 
     def __init__(
@@ -72,20 +72,20 @@ class Surveyor:
         """Whether the weld moves."""
         return self._film is not None
 
-    def new_take(self) -> Take:
+    def new_frames(self) -> ViewFrames:
         """Begin this view of another part."""
         return Film(self._film) if self._film else Stills()
 
-    def survey(self, frame: Radiograph, detection: Detection, take: Take) -> FrameResult:
+    def inspect(self, frame: Radiograph, detection: Detection, take: ViewFrames) -> FrameResult:
         """Put the indications on the part, and say what makes the frame unfit."""
         found = self._listed(detection.indications)
-        scene = Scene(self.view, found, frame.address.index, pixel_mm=self._setting.pixel_mm)
+        scene = Scene(self.view, found, frame.id.index, pixel_mm=self._setting.pixel_mm)
 
         def result(
-            reason: Reason | None, scene: Scene, footing: Footing | None = None
+            reason: Reason | None, scene: Scene, position: WeldPosition | None = None
         ) -> FrameResult:
-            begun = frame.address.result(self.view, *filter(None, [reason]))
-            return replace(begun, shape=frame.pixels.shape, scene=scene, footing=footing)
+            begun = frame.id.result(self.view, *filter(None, [reason]))
+            return replace(begun, shape=frame.pixels.shape, scene=scene, position=position)
 
         def unplaced(reason: Reason) -> FrameResult:
             nowhere = np.zeros((len(found), len(self._setting.layout.zone_names)), bool)
@@ -105,9 +105,9 @@ class Surveyor:
         reason = self._unfitness(frame, detection, placed, blank)
         if not isinstance(take, Film) or (reason and reason.outcome is Outcome.FAULT):
             return result(reason, placed)
-        if isinstance(footing := take.odometer.locate(frame), Reason):
-            return result(footing, placed)
-        return result(reason, placed, footing)
+        if isinstance(position := take.odometer.locate(frame), Reason):
+            return result(position, placed)
+        return result(reason, placed, position)
 
     def _listed(self, found: Indications) -> Indications:
         """Keep what reaches some rule's review score, ignored classes included."""

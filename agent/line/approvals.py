@@ -29,7 +29,7 @@ class Approved:
     """When that part was last rejected. None if it has since got a better verdict."""
 
 
-class Register(Protocol):
+class ApprovalStore(Protocol):
     """A cell's approvals. Its calls may block, and raise `LogError`."""
 
     def approved(self, fingerprint: Fingerprint) -> Approved | None: ...
@@ -38,25 +38,25 @@ class Register(Protocol):
         """List all that were ever approved."""
 
 
-class Permits:
+class Approvals:
     """Only a simulated cell runs in automatic mode with no register."""
 
     def __init__(
         self,
         mode: Mode = Mode.SHADOW,
-        register: Register | None = None,
+        store: ApprovalStore | None = None,
         fingerprints: Sequence[Fingerprint] = (),
         shift_starts: Sequence[time] = (),
     ) -> None:
         self.mode, self._shift_starts = mode, shift_starts
-        self._register = register if mode is Mode.AUTOMATIC else None
-        self._fingerprints = fingerprints if self._register else ()
+        self._store = store if mode is Mode.AUTOMATIC else None
+        self._fingerprints = fingerprints if self._store else ()
         self._standings: dict[Fingerprint | None, Approved | Reason] = {}
         self._take(self._look_up())
 
     async def follow(self) -> None:
         """Heed approvals that are given while the line runs."""
-        while self._register:
+        while self._store:
             await asyncio.sleep(_LOOK_S)
             try:
                 self._take(await on_thread("approvals", self._look_up))
@@ -65,7 +65,7 @@ class Permits:
 
     def refusal(self, fingerprint: Fingerprint | None) -> Reason | None:
         """Say why nothing may be accepted under a fingerprint, if that is so."""
-        if not self._register:
+        if not self._store:
             return None
         if isinstance(standing := self._standings[fingerprint], Reason):
             return standing
@@ -75,7 +75,7 @@ class Permits:
         message = f'a check is due, since {why}; send the known-bad part "{standing.known_bad}"'
         return Reason(Cause.CHECK_DUE, message)
 
-    def vet(self, verdict: Verdict) -> Verdict:
+    def enforce(self, verdict: Verdict) -> Verdict:
         """Note a check, and hold back an accept that the mode does not allow."""
         standing, outcome = self._standings.get(verdict.fingerprint), verdict.outcome
         is_check = not verdict.section and outcome is not Outcome.FAULT
@@ -97,14 +97,12 @@ class Permits:
         return replace(verdict, reasons=(reason,)) if reason else verdict
 
     def _look_up(self) -> dict[Fingerprint, Approved | Reason]:
-        if not (register := self._register):
+        if not (store := self._store):
             return {}
-        return {
-            one: register.approved(one) or _unknown(one, register) for one in self._fingerprints
-        }
+        return {one: store.approved(one) or _unknown(one, store) for one in self._fingerprints}
 
     def _take(self, found: dict[Fingerprint, Approved | Reason]) -> None:
-        """The log lags behind the checks that `vet` has seen, so only a new approval counts."""
+        """The log lags behind the checks that `enforce` has seen, so only a new approval counts."""
         for fingerprint, new in found.items():
             old = self._standings.get(fingerprint)
             if not (isinstance(old, Approved) and isinstance(new, Approved) and old.id == new.id):
@@ -118,8 +116,8 @@ class Permits:
         return not any(early < one <= late for one in starts)
 
 
-def _unknown(fingerprint: Fingerprint, register: Register) -> Reason:
-    changes = min(map(fingerprint.changes_from, register.fingerprints()), key=len, default=None)
+def _unknown(fingerprint: Fingerprint, store: ApprovalStore) -> Reason:
+    changes = min(map(fingerprint.changes_from, store.fingerprints()), key=len, default=None)
     told = f"since the nearest approval, {tell(changes)}" if changes else "this cell has none yet"
     message = f"fingerprint {fingerprint.digest[:12]} has no approval: {told}"
     return Reason(Cause.NOT_APPROVED, f"{message}; see flawgate approve --help")

@@ -22,7 +22,7 @@ class WaitingFrame:
     @property
     def kind(self) -> tuple[Detector, Shape]:
         """Jobs of one kind can share a batch, whatever their source."""
-        return self.ticket.surveyor.detector, self.frame.pixels.shape
+        return self.ticket.inspector.detector, self.frame.pixels.shape
 
     @property
     def cost_bytes(self) -> int:

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 
 
-class Backlog[T]:
+class ByteQueue[T]:
     """It knows the bytes that it holds, and its user keeps them within bounds."""
 
     def __init__(self) -> None:

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from agent.inspection.conditioning import Begun, Radiograph
+from agent.inspection.conditioning import PartialAverage, Radiograph
 from agent.ports import Camera, Source
 from agent.values.frames import Departure, Duplicate, Frame, Gap
 
-Arrival = Radiograph | Begun | Gap | Duplicate | Departure
+Arrival = Radiograph | PartialAverage | Gap | Duplicate | Departure
 Raw = Frame | Gap | Duplicate | Departure
 
 
@@ -17,7 +17,7 @@ class Channel:
     """One panel's way into the line."""
 
     source: Source
-    conditioner: Callable[[Frame | Gap], Radiograph | Begun | Gap]
+    conditioner: Callable[[Frame | Gap], Radiograph | PartialAverage | Gap]
     views: tuple[str, ...] | None = None
     """The views that it takes. None is all."""
     camera: Camera | None = None
@@ -33,6 +33,6 @@ class Channel:
             if isinstance(item, Duplicate | Departure):
                 yield item, item
                 continue
-            if item.address and not item.address.view and self.views and len(self.views) == 1:
-                item = replace(item, address=replace(item.address, view=self.views[0]))
+            if item.id and not item.id.view and self.views and len(self.views) == 1:
+                item = replace(item, id=replace(item.id, view=self.views[0]))
             yield item, self.conditioner(item)

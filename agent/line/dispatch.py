@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field, replace
 
-from agent.line.log_writer import Journal
+from agent.line.log_writer import LogWriter
 from agent.ports import Delivery, Plc
 from agent.values.events import Event, EventKind
 from agent.values.verdicts import Cause, Outcome, Reason, Verdict
@@ -26,8 +26,8 @@ class Dispatcher:
     So is a weld's, if one of its sections was withdrawn.
     """
 
-    def __init__(self, journal: Journal, plc: Plc | None) -> None:
-        self._journal, self._plc, self._welds = journal, plc, dict[str, _Weld]()
+    def __init__(self, log_writer: LogWriter, plc: Plc | None) -> None:
+        self._log_writer, self._plc, self._welds = log_writer, plc, dict[str, _Weld]()
 
     async def dispatch(self, verdict: Verdict) -> Verdict:
         """Commit and deliver a verdict, and return it as it stands in the end."""
@@ -58,7 +58,7 @@ class Dispatcher:
     async def _send(self, verdict: Verdict) -> Verdict:
         try:
             async with asyncio.timeout(min(verdict.deadline - time.monotonic(), _LONGEST_COMMIT_S)):
-                failure = await self._journal.add(verdict)
+                failure = await self._log_writer.add(verdict)
         except TimeoutError:
             failure = "the commit took too long"
         if failure is not None and verdict.outcome is Outcome.ACCEPT:
@@ -72,9 +72,9 @@ class Dispatcher:
                 delivery = await self._plc.deliver(verdict)
             confirmed = delivery is Delivery.ACKNOWLEDGED
             kind = EventKind.ACKNOWLEDGED if confirmed else EventKind.UNCONFIRMED
-            self._journal.add(Event(kind, verdict.id))
+            self._log_writer.add(Event(kind, verdict.id))
         return verdict
 
     def _withdrawn(self, verdict: Verdict, cause: Cause, message: str) -> Verdict:
-        self._journal.add(Event(EventKind.WITHDRAWN, verdict.id, message))
+        self._log_writer.add(Event(EventKind.WITHDRAWN, verdict.id, message))
         return replace(verdict, reasons=(Reason(cause, message),))

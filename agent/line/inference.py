@@ -52,7 +52,7 @@ class Inference:
 
 
 def _detector(jobs: list[WaitingFrame]) -> Detector:
-    return jobs[0].ticket.surveyor.detector
+    return jobs[0].ticket.inspector.detector
 
 
 def _depth(jobs: list[WaitingFrame]) -> int:
@@ -74,9 +74,9 @@ def _results(
         ticket, frame = job.ticket, job.frame
         if isinstance(output, Exception):
             reason = Reason(Cause.INFERENCE_FAILED, f"inference failed: {output}")
-            result = frame.address.result(ticket.view, reason)
+            result = frame.id.result(ticket.view, reason)
         else:
-            result = ticket.surveyor.survey(frame, output, ticket.take)
+            result = ticket.inspector.inspect(frame, output, ticket.take)
         queue_ms = 1000 * (started_at - frame.received_at)
         timed = replace(
             result, shape=frame.pixels.shape, queue_ms=queue_ms, inference_ms=inference_ms

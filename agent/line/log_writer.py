@@ -32,7 +32,7 @@ class NoLog:
         pass
 
 
-class Journal:
+class LogWriter:
     """Commits whatever has gathered during the last commit, in order."""
 
     def __init__(self, log: VerdictLog) -> None:

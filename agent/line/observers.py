@@ -38,10 +38,10 @@ class Inspected:
     result: FrameResult
 
 
-Fact = Intake | Trigger | Inspected | Verdict | Health
+LineEvent = Intake | Trigger | Inspected | Verdict | Health
 
 
-class Witness(Protocol):
+class Observer(Protocol):
     """It takes notes on the event loop, and does its slow work on a thread of its own."""
 
     @property
@@ -52,7 +52,7 @@ class Witness(Protocol):
     def has_room(self) -> bool:
         """A source that can wait does so until this holds, and then nothing is lost."""
 
-    def note(self, fact: Fact) -> None:
+    def note(self, event: LineEvent) -> None:
         """Take a fact at once. A verdict comes as it stands in the end."""
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:

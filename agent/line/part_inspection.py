@@ -3,23 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from agent.inspection.view_frames import Yield
-from agent.line.programs import Procedure
-from agent.values.frames import Address
+from agent.inspection.view_frames import ViewResult
+from agent.line.programs import InspectionProgram
+from agent.values.frames import FrameId
 from agent.values.verdicts import Cause, FrameResult, Outcome, Reason, Verdict, new_id, worst_first
 
 _SECTIONS_TOLD = 20
 
 
-class Part:
+class PartInspection:
     """It knows no clock, and no other part."""
 
     def __init__(
-        self, part_id: str, procedure: Procedure, opened_at: float, deadline: float
+        self, part_id: str, program: InspectionProgram, opened_at: float, deadline: float
     ) -> None:
-        self.id, self.procedure = part_id, procedure
+        self.id, self.program = part_id, program
         self.opened_at, self.deadline = opened_at, deadline
-        self.takes = {view: surveyor.new_take() for view, surveyor in procedure.surveyors.items()}
+        self.views = {
+            view: inspector.new_frames() for view, inspector in program.inspectors.items()
+        }
         self.triggers: dict[str, int] = {}
         self.ended = False
         """The PLC will trigger no further view."""
@@ -33,43 +35,43 @@ class Part:
     @property
     def awaited(self) -> list[str]:
         """The views that still lack a frame."""
-        return [view for view, take in self.takes.items() if not take.has_arrived]
+        return [view for view, take in self.views.items() if not take.has_arrived]
 
     @property
     def untriggered(self) -> list[str]:
         """The views that the PLC has not named."""
-        return [view for view in self.takes if view not in self.triggers]
+        return [view for view in self.views if view not in self.triggers]
 
     @property
     def is_inspected(self) -> bool:
         """Whether every frame has its result."""
-        return all(take.is_done for take in self.takes.values())
+        return all(take.is_done for take in self.views.values())
 
-    def view_of(self, address: Address) -> str:
+    def view_of(self, frame_id: FrameId) -> str:
         """Name a frame's view, which it need not do itself if there is only one."""
-        return address.view or (next(iter(self.takes)) if len(self.takes) == 1 else "")
+        return frame_id.view or (next(iter(self.views)) if len(self.views) == 1 else "")
 
-    def admit(self, address: Address) -> None:
+    def admit(self, frame_id: FrameId) -> None:
         """Note a frame, and fault the part if it has no place."""
-        view, number = self.view_of(address), address.sequence
-        if address.recipe is not None and not self.procedure.is_called(address.recipe):
-            self.refuse_recipe(f"frame {number}", address.recipe)
-        elif view not in self.takes:
+        view, number = self.view_of(frame_id), frame_id.sequence
+        if frame_id.recipe is not None and not self.program.is_called(frame_id.recipe):
+            self.refuse_recipe(f"frame {number}", frame_id.recipe)
+        elif view not in self.views:
             problem = f"frame {number} names {named([view]) if view else 'no view'}"
-            self.faults.append(Reason(Cause.UNPAIRED, f"{problem}, not {named(list(self.takes))}"))
-        elif not self.takes[view].admit(address):
+            self.faults.append(Reason(Cause.UNPAIRED, f"{problem}, not {named(list(self.views))}"))
+        elif not self.views[view].admit(frame_id):
             self.faults.append(Reason(Cause.UNPAIRED, f"two frames claim to be {named([view])}"))
 
     def refuse_recipe(self, who: str, recipe: int | str) -> None:
         """Fault the part, since someone takes it for another type."""
-        own = f'{self.procedure.number} "{self.procedure.name}"'
+        own = f'{self.program.number} "{self.program.name}"'
         message = f"{who} asks for recipe {recipe!r}, but the part has recipe {own}"
         self.faults.append(Reason(Cause.WRONG_RECIPE, message))
 
     def add(self, result: FrameResult, now: float, doubt: Reason | None) -> Iterator[Verdict]:
         """Take a frame's result, and judge any section that it completes. `doubt` faults it."""
         try:
-            for some in self.takes[result.view].add(result):
+            for some in self.views[result.view].add(result):
                 yield self._of_section(replace(some, reasons=(doubt,)) if doubt else some, now)
         except OverflowError as error:
             self.faults.append(Reason(Cause.OVERLOAD, str(error)))
@@ -77,7 +79,7 @@ class Part:
     def close(self, now: float) -> Iterator[Verdict]:
         """Give the verdicts of the last sections, if it has any, and then its own."""
         whole = []
-        for some in (some for take in self.takes.values() for some in take.finish()):
+        for some in (some for take in self.views.values() for some in take.finish()):
             if some.section:
                 yield self._of_section(some, now)
             else:
@@ -85,7 +87,7 @@ class Part:
         self.closed_at = now
         yield self._verdict(whole, self._of_sections, now)
 
-    def _of_section(self, some: Yield, now: float) -> Verdict:
+    def _of_section(self, some: ViewResult, now: float) -> Verdict:
         assert some.section
         own_id = f"{self.verdict_id}-{some.section.number}"
         verdict = replace(self._verdict([some], (), now), section=some.section, id=own_id)
@@ -96,18 +98,20 @@ class Part:
             self._of_sections = worst_first([*self._of_sections, told])[:_SECTIONS_TOLD]
         return verdict
 
-    def _verdict(self, yields: Sequence[Yield], earlier: Sequence[Reason], now: float) -> Verdict:
+    def _verdict(
+        self, yields: Sequence[ViewResult], earlier: Sequence[Reason], now: float
+    ) -> Verdict:
         scenes = tuple(scene for some in yields for scene in some.scenes)
         unfit = [reason for some in yields for reason in some.reasons]
         # Among reasons of one weight, a rule's tells the most, and then a frame's own.
-        reasons = [*earlier, *self.procedure.judge(scenes), *unfit, *self.faults]
+        reasons = [*earlier, *self.program.judge(scenes), *unfit, *self.faults]
         return Verdict(
             self.id,
             worst_first(reasons),
             self.deadline,
             tuple(frame for some in yields for frame in some.frames),
             scenes,
-            fingerprint=self.procedure.fingerprint,
+            fingerprint=self.program.fingerprint,
             trigger=next(iter(self.triggers.values()), None),
             latency_ms=None if self.arrived_at is None else 1000 * (now - self.arrived_at),
             id=self.verdict_id,

@@ -5,14 +5,14 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from agent.inspection.conditioning import Begun, Radiograph
-from agent.inspection.view_frames import Take
-from agent.inspection.view_inspector import Surveyor
+from agent.inspection.conditioning import PartialAverage, Radiograph
+from agent.inspection.view_frames import ViewFrames
+from agent.inspection.view_inspector import ViewInspector
 from agent.line.observers import Pairing
-from agent.line.part_inspection import Part, named
-from agent.line.programs import Procedure
+from agent.line.part_inspection import PartInspection, named
+from agent.line.programs import InspectionProgram
 from agent.values.events import Event, EventKind, Opening
-from agent.values.frames import Address, Gap, Trigger
+from agent.values.frames import FrameId, Gap, Trigger
 from agent.values.verdicts import Cause, FrameResult, Reason, Verdict
 
 REUSE_AFTER_S = 10.0
@@ -25,22 +25,22 @@ _REMEMBERED = 10_000
 class Ticket:
     """Goes with a frame through inference, and brings its result back to the right inspection."""
 
-    part: Part
+    part: PartInspection
     view: str
     received_at: float
 
     @property
-    def surveyor(self) -> Surveyor:
+    def inspector(self) -> ViewInspector:
         """What inspects the frame."""
-        return self.part.procedure.surveyors[self.view]
+        return self.part.program.inspectors[self.view]
 
     @property
-    def take(self) -> Take:
+    def take(self) -> ViewFrames:
         """What collects its result."""
-        return self.part.takes[self.view]
+        return self.part.views[self.view]
 
 
-class Parts:
+class PartTracker:
     """The state of every part in the cell.
 
     With `triggered`, a part is accepted only if the PLC triggered each of its views. Without it the
@@ -49,23 +49,23 @@ class Parts:
 
     def __init__(
         self,
-        procedures: Sequence[Procedure],
+        programs: Sequence[InspectionProgram],
         *,
         deadline_s: float,
         triggered: bool,
         emit: Callable[[Verdict | Event], None],
         on_open: Callable[[Opening], None] = lambda _: None,
     ) -> None:
-        self._procedures, self._deadline_s, self._triggered = procedures, deadline_s, triggered
+        self._programs, self._deadline_s, self._triggered = programs, deadline_s, triggered
         self._emit, self._on_open = emit, on_open
-        self._open: dict[Part, None] = {}
-        self._latest: OrderedDict[str, Part] = OrderedDict()
+        self._open: dict[PartInspection, None] = {}
+        self._latest: OrderedDict[str, PartInspection] = OrderedDict()
         self._last_loss = (-math.inf, "")
         self.paired: Pairing | None = None
         """The inspection that the latest frame or gap went to, if one was open for it."""
         self.exposed = 0
         """Sequence number of the latest trigger whose frame has arrived."""
-        self.chosen: int | None = procedures[0].number if len(procedures) == 1 else None
+        self.chosen: int | None = programs[0].number if len(programs) == 1 else None
         """The recipe of a part that begins with a frame which names none."""
 
     @property
@@ -73,7 +73,7 @@ class Parts:
         """When the oldest open part began, or infinity if there is none."""
         return min((part.opened_at for part in self._open), default=math.inf)
 
-    def trigger(self, trigger: Trigger, now: float) -> Surveyor | None:
+    def trigger(self, trigger: Trigger, now: float) -> ViewInspector | None:
         """Take the PLC's word that a view is being taken. Give its surveyor, if it is wanted."""
         part = self._latest.get(trigger.part_id)
         if part is None or self._starts_anew(part, trigger, now):
@@ -89,11 +89,11 @@ class Parts:
         if part in self._open:
             self._on_open(Opening(part.verdict_id, part.id, next(iter(part.triggers.values()))))
         part.ended = trigger.last or not part.untriggered
-        if trigger.view in part.takes and part.takes[trigger.view].has_arrived:
+        if trigger.view in part.views and part.views[trigger.view].has_arrived:
             self.exposed = trigger.sequence
         if trigger.refusal:
             part.faults.append(trigger.refusal)
-        elif trigger.recipe not in (None, part.procedure.number):
+        elif trigger.recipe not in (None, part.program.number):
             part.refuse_recipe("the PLC", trigger.recipe or 0)
         elif part.ended and (skipped := part.untriggered):
             part.faults.append(Reason(Cause.UNPAIRED, f"the PLC skipped {named(skipped)}"))
@@ -101,28 +101,28 @@ class Parts:
             message = "the PLC announces a further view, but the recipe has no more"
             part.faults.append(Reason(Cause.UNPAIRED, message))
         self._review(part, now)
-        return part.procedure.surveyors.get(trigger.view) if part in self._open else None
+        return part.program.inspectors.get(trigger.view) if part in self._open else None
 
-    def frame(self, frame: Radiograph | Begun, now: float) -> Ticket | None:
+    def frame(self, frame: Radiograph | PartialAverage, now: float) -> Ticket | None:
         """Pair a frame with its part. It is to be inspected only if a ticket comes back."""
-        address, part, self.paired = frame.address, self._latest.get(frame.address.part_id), None
+        frame_id, part, self.paired = frame.id, self._latest.get(frame.id.part_id), None
         if frame.backlog and self._triggered and not (part in self._open and part.triggers):
-            detail = f'frame {address.sequence} of "{address.part_id}" waited for the connection'
+            detail = f'frame {frame_id.sequence} of "{frame_id.part_id}" waited for the connection'
             self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
-        elif isinstance(frame, Begun):
-            self._part_for(address, now, now)
+        elif isinstance(frame, PartialAverage):
+            self._part_for(frame_id, now, now)
         else:
-            return self._arrive(address, frame.received_at, now)
+            return self._arrive(frame_id, frame.received_at, now)
         return None
 
     def gap(self, gap: Gap, now: float) -> None:
         """Fault what was lost. A loss that names no part gets a verdict of its own."""
         self.paired = None
-        if gap.address is None:
+        if gap.id is None:
             self._last_loss = now, gap.reason.message
             self._emit(Verdict(None, (gap.reason,), deadline=now))
-        elif ticket := self._arrive(gap.address, now, now):
-            self.inspected(ticket, gap.address.result(ticket.view, gap.reason), now)
+        elif ticket := self._arrive(gap.id, now, now):
+            self.inspected(ticket, gap.id.result(ticket.view, gap.reason), now)
 
     def inspected(self, ticket: Ticket, result: FrameResult, now: float) -> None:
         """Take the result for a ticket. After the verdict it changes nothing."""
@@ -157,20 +157,22 @@ class Parts:
             part.faults.append(reason)
             self._close(part, now)
 
-    def _starts_anew(self, part: Part, trigger: Trigger, now: float) -> bool:
+    def _starts_anew(self, part: PartInspection, trigger: Trigger, now: float) -> bool:
         """Tell a new part with a known id from a further view of the same one."""
         if not part.triggers or trigger.aborts:
             return self._is_past(part, now)
         return part.ended or trigger.view in part.triggers
 
-    def _is_past(self, part: Part, now: float) -> bool:
+    def _is_past(self, part: PartInspection, now: float) -> bool:
         """Whether a part left so long ago that its id can only mean a new inspection."""
         if part.closed_at is None:
             return False
         left_at = max(part.closed_at, part.deadline) if part.awaited else part.closed_at
         return now - left_at >= REUSE_AFTER_S
 
-    def _reopen(self, earlier: Part | None, trigger: Trigger, now: float) -> Part:
+    def _reopen(
+        self, earlier: PartInspection | None, trigger: Trigger, now: float
+    ) -> PartInspection:
         repeated = Reason(
             Cause.UNPAIRED,
             f"the PLC used this part id twice within {REUSE_AFTER_S:g} s, so its frames are unsure",
@@ -183,11 +185,11 @@ class Parts:
             part.faults.append(repeated)
         return part
 
-    def _begin(self, part_id: str, recipe: int | str | None, at: float) -> Part:
+    def _begin(self, part_id: str, recipe: int | str | None, at: float) -> PartInspection:
         """A part whose recipe is unknown borrows the first one, in order to fault under it."""
         key = self.chosen if recipe is None else recipe
-        known = (one for one in self._procedures if key is not None and one.is_called(key))
-        part = Part(part_id, next(known, self._procedures[0]), at, at + self._deadline_s)
+        known = (one for one in self._programs if key is not None and one.is_called(key))
+        part = PartInspection(part_id, next(known, self._programs[0]), at, at + self._deadline_s)
         if key is None:
             message = "the cell has several recipes, and nothing names this part's"
             part.faults.append(Reason(Cause.WRONG_RECIPE, message))
@@ -198,37 +200,37 @@ class Parts:
             self._latest.popitem(last=False)
         return part
 
-    def _part_for(self, address: Address, at: float, now: float) -> Part:
-        part = self._latest.get(address.part_id)
-        if part is None or self._is_past(part, now) or self._has_had(part, address):
-            part = self._begin(address.part_id, address.recipe, at)
+    def _part_for(self, frame_id: FrameId, at: float, now: float) -> PartInspection:
+        part = self._latest.get(frame_id.part_id)
+        if part is None or self._is_past(part, now) or self._has_had(part, frame_id):
+            part = self._begin(frame_id.part_id, frame_id.recipe, at)
         if part in self._open:
-            self.paired = Pairing(part.verdict_id, part.procedure.number, part.view_of(address))
+            self.paired = Pairing(part.verdict_id, part.program.number, part.view_of(frame_id))
         return part
 
-    def _arrive(self, address: Address, at: float, now: float) -> Ticket | None:
-        part = self._part_for(address, at, now)
-        view, part.arrived_at = part.view_of(address), at
-        part.admit(address)
+    def _arrive(self, frame_id: FrameId, at: float, now: float) -> Ticket | None:
+        part = self._part_for(frame_id, at, now)
+        view, part.arrived_at = part.view_of(frame_id), at
+        part.admit(frame_id)
         if part not in self._open:
             part.faults.clear()
-            if address.last or not address.index:  # so that a film does not flood the log
-                detail = f"frame {address.sequence} ({named([view])}) came after the verdict"
+            if frame_id.last or not frame_id.index:  # so that a film does not flood the log
+                detail = f"frame {frame_id.sequence} ({named([view])}) came after the verdict"
                 self._emit(Event(EventKind.FRAME_DROPPED, part.verdict_id, detail))
             return None
-        if view in part.takes and part.takes[view].has_arrived:
+        if view in part.views and part.views[view].has_arrived:
             self.exposed = part.triggers.get(view, self.exposed)
         self._review(part, now)
         return Ticket(part, view, at) if part in self._open and not part.faults else None
 
-    def _has_had(self, part: Part, address: Address) -> bool:
+    def _has_had(self, part: PartInspection, frame_id: FrameId) -> bool:
         """Whether, with no PLC, a frame is more than this inspection can use."""
         if self._triggered:
             return False
-        take = part.takes.get(part.view_of(address))
-        return not part.awaited or (part not in self._open and (not take or take.has(address)))
+        take = part.views.get(part.view_of(frame_id))
+        return not part.awaited or (part not in self._open and (not take or take.has(frame_id)))
 
-    def _review(self, part: Part, now: float) -> None:
+    def _review(self, part: PartInspection, now: float) -> None:
         if part not in self._open:
             return
         if now >= part.deadline:
@@ -239,7 +241,7 @@ class Parts:
             return
         self._close(part, now)
 
-    def _lateness(self, part: Part) -> Reason:
+    def _lateness(self, part: PartInspection) -> Reason:
         within = f"within {self._deadline_s * 1000:g} ms"
         if self._triggered and (views := part.untriggered):
             return Reason(Cause.UNPAIRED, f"the PLC did not trigger {named(views)} {within}")
@@ -249,7 +251,7 @@ class Parts:
             return Reason(Cause.FRAME_LOST, f"no frame came for {named(views)} {within}{clue}")
         return Reason(Cause.DEADLINE_MISSED, f"the part was not inspected {within}")
 
-    def _close(self, part: Part, now: float) -> None:
+    def _close(self, part: PartInspection, now: float) -> None:
         del self._open[part]
         for verdict in part.close(now):
             self._emit(verdict)

@@ -10,16 +10,16 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from agent.inspection.conditioning import Begun, Radiograph
-from agent.line.approvals import Permits
+from agent.inspection.conditioning import PartialAverage, Radiograph
+from agent.line.approvals import Approvals
 from agent.line.batching import FrameQueue, WaitingFrame
 from agent.line.channels import Arrival, Channel, Raw
 from agent.line.dispatch import Dispatcher
 from agent.line.inference import Inference, Results
-from agent.line.log_writer import Journal
-from agent.line.observers import Fact, Inspected, Intake, Witness
-from agent.line.part_tracker import Parts
-from agent.line.programs import Procedure
+from agent.line.log_writer import LogWriter
+from agent.line.observers import Inspected, Intake, LineEvent, Observer
+from agent.line.part_tracker import PartTracker
+from agent.line.programs import InspectionProgram
 from agent.line.readiness import Readiness
 from agent.line.threads import on_thread
 from agent.ports import Plc, VerdictLog
@@ -39,7 +39,7 @@ _STOPPED = Reason(Cause.STOPPED, "the agent was stopped before the part was insp
 
 
 @dataclass(frozen=True)
-class Plan:
+class PipelineLimits:
     """The time and the room that the line has."""
 
     deadline_s: float = 5.0
@@ -52,36 +52,36 @@ class Pipeline:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: PipelineLimits,
         channels: Sequence[Channel],
-        procedures: Sequence[Procedure],
+        programs: Sequence[InspectionProgram],
         log: VerdictLog,
         plc: Plc | None = None,
         on_verdict: Callable[[Verdict], None] = lambda _: None,
-        permits: Permits | None = None,
-        witnesses: Sequence[Witness] = (),
+        approvals: Approvals | None = None,
+        observers: Sequence[Observer] = (),
     ) -> None:
         self._plan, self._channels, self._inference, self._plc = plan, channels, Inference(), plc
-        self._surveyors = [one for procedure in procedures for one in procedure.surveyors.values()]
+        self._inspectors = [one for program in programs for one in program.inspectors.values()]
         self._live = any(channel.source.live for channel in channels)
         self._cameras = [channel.camera for channel in channels if channel.camera]
-        self._on_verdict, self._witnesses = on_verdict, witnesses
-        self._permits = permits or Permits()
+        self._on_verdict, self._observers = on_verdict, observers
+        self._approvals = approvals or Approvals()
         self._deadline_s = plan.deadline_s if self._live else math.inf
-        self._parts = Parts(
-            procedures,
+        self._parts = PartTracker(
+            programs,
             deadline_s=self._deadline_s,
             triggered=plc is not None,
             emit=self._emit,
             on_open=log.expect,
         )
-        self._queue, self._journal = FrameQueue(plan.queue_bytes), Journal(log)
-        told = None if self._permits.mode is Mode.SHADOW else plc
-        self._dispatcher = Dispatcher(self._journal, told)
+        self._queue, self._log_writer = FrameQueue(plan.queue_bytes), LogWriter(log)
+        told = None if self._approvals.mode is Mode.SHADOW else plc
+        self._dispatcher = Dispatcher(self._log_writer, told)
         self._readiness = Readiness(
             [channel.source for channel in channels],
-            *(self._queue, self._inference, self._journal, plc, self._permits, witnesses),
-            {one.number: one.fingerprint for one in procedures},
+            *(self._queue, self._inference, self._log_writer, plc, self._approvals, observers),
+            {one.number: one.fingerprint for one in programs},
             self._deadline_s,
         )
         self._tasks = asyncio.TaskGroup()
@@ -98,10 +98,15 @@ class Pipeline:
         try:
             async with self._tasks:
                 if await self._warm_up():
-                    chores = self._journal.run, self._watch, self._permits.follow, self._tell_health
+                    chores = (
+                        self._log_writer.run,
+                        self._watch,
+                        self._approvals.follow,
+                        self._tell_health,
+                    )
                     background = [self._start(chore()) for chore in chores]
                     background += [self._start(self._plc.serve(self))] if self._plc else []
-                    noting = [self._start(self._witness(one)) for one in self._witnesses]
+                    noting = [self._start(self._observe(one)) for one in self._observers]
                     inferring = self._start(self._infer())
                     acquiring = self._start(self._acquire(inferring))
                     await self._stopping.wait()
@@ -112,7 +117,7 @@ class Pipeline:
         finally:
             self._stop_source.set()
             self._queue.close(discard=True)
-            self._journal.close()
+            self._log_writer.close()
         if self._errors:
             raise self._errors[0]
 
@@ -123,14 +128,14 @@ class Pipeline:
 
     def trigger(self, trigger: Trigger) -> None:
         """Take a trigger from the PLC."""
-        if self._journal.is_full:
+        if self._log_writer.is_full:
             return  # ready fell long ago; with no result, the PLC diverts the part
         self._note(trigger)
-        surveyor = self._parts.trigger(trigger, time.monotonic())
+        inspector = self._parts.trigger(trigger, time.monotonic())
         if self._queue.finished:
             self._parts.abandon(_STOPPED, time.monotonic())
-        elif surveyor:
-            until = None if surveyor.is_filmed else trigger.at + self._deadline_s
+        elif inspector:
+            until = None if inspector.is_filmed else trigger.at + self._deadline_s
             for channel in self._channels:
                 if channel.camera and channel.takes(trigger.view):
                     channel.camera.expose(Exposure(trigger.part_id, trigger.view, until))
@@ -152,17 +157,17 @@ class Pipeline:
     def _health(self) -> Health:
         return self._readiness.health(self._parts.chosen, stopping=self._stopping.is_set())
 
-    def _note(self, fact: Fact) -> None:
-        for witness in self._witnesses:
-            witness.note(fact)
+    def _note(self, event: LineEvent) -> None:
+        for observer in self._observers:
+            observer.note(event)
 
-    async def _witness(self, witness: Witness) -> None:
+    async def _observe(self, observer: Observer) -> None:
         loop = asyncio.get_running_loop()
 
         def log(entries: Sequence[Entry]) -> bool:
-            return asyncio.run_coroutine_threadsafe(self._journal.commit(entries), loop).result()
+            return asyncio.run_coroutine_threadsafe(self._log_writer.commit(entries), loop).result()
 
-        await on_thread("witness", partial(witness.work, log))
+        await on_thread("witness", partial(observer.work, log))
 
     def _start(self, work: Awaitable[None]) -> asyncio.Task[None]:
         async def guarded() -> None:
@@ -186,7 +191,7 @@ class Pipeline:
 
             def warm_up() -> None:
                 for detector, own in {
-                    (one.detector, one.shape or shape) for one in self._surveyors
+                    (one.detector, one.shape or shape) for one in self._inspectors
                 }:
                     detector.warm_up(own)
 
@@ -204,7 +209,7 @@ class Pipeline:
             for raw, item in self._channels[number].stream(self._stop_source):
                 if not self._live:
                     self._queue.wait_for_room()
-                    while not all(one.has_room for one in self._witnesses):
+                    while not all(one.has_room for one in self._observers):
                         if self._stop_source.wait(_TICK_S):
                             return
                 asyncio.run_coroutine_threadsafe(self._admit(number, raw, item), loop).result()
@@ -217,11 +222,11 @@ class Pipeline:
         self.stop()
 
     async def _admit(self, source: int, raw: Raw, item: Arrival) -> None:
-        await self._journal.wait_for_room()
+        await self._log_writer.wait_for_room()
         now = time.monotonic()
         match item:
-            case Duplicate(address):
-                detail = f'frame {address.sequence} of part "{address.part_id}" came twice'
+            case Duplicate(frame_id):
+                detail = f'frame {frame_id.sequence} of part "{frame_id.part_id}" came twice'
                 self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
             case Departure(part_id):
                 self._parts.depart(part_id, now)
@@ -229,8 +234,8 @@ class Pipeline:
                 self._parts.gap(item, now)
             case Radiograph() if self._queue.fill >= 1:
                 message = "the frame was dropped: frames come faster than they can be inspected"
-                self._parts.gap(Gap(item.address, Reason(Cause.OVERLOAD, message)), now)
-            case Begun():
+                self._parts.gap(Gap(item.id, Reason(Cause.OVERLOAD, message)), now)
+            case PartialAverage():
                 self._parts.frame(item, now)
             case Radiograph():
                 if ticket := self._parts.frame(item, now):
@@ -257,11 +262,11 @@ class Pipeline:
     def _emit(self, entry: Verdict | Event) -> None:
         if isinstance(entry, Event):
             logger.warning("%s", entry.detail)
-            self._journal.add(entry)
+            self._log_writer.add(entry)
             return
         if entry.part_id and not entry.section:
             self.end_film(entry.part_id)
-        task = self._start(self._dispatch(self._permits.vet(entry)))
+        task = self._start(self._dispatch(self._approvals.enforce(entry)))
         self._dispatches.add(task)
         task.add_done_callback(self._dispatches.discard)
 
@@ -305,11 +310,11 @@ class Pipeline:
             await asyncio.wait(self._dispatches)
 
     async def _finish_notes(self, noting: Sequence[asyncio.Task[None]]) -> None:
-        for witness in self._witnesses:
-            witness.close()
+        for observer in self._observers:
+            observer.close()
         if noting:
             await asyncio.wait(noting, timeout=_NOTES_S)
-        await _briefly(self._journal.flushed.wait())
+        await _briefly(self._log_writer.flushed.wait())
 
 
 async def _briefly(step: Awaitable[object]) -> None:

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from agent.inspection.view_inspector import Surveyor
+from agent.inspection.view_inspector import ViewInspector
 from agent.values.fingerprint import Fingerprint
 from agent.values.scenes import Scene
 from agent.values.verdicts import Reason
 
 
 @dataclass(frozen=True, eq=False)
-class Procedure:
+class InspectionProgram:
     """All that a part of one type is held to. A part keeps the one that it began with."""
 
     number: int
     name: str
-    surveyors: Mapping[str, Surveyor]
+    inspectors: Mapping[str, ViewInspector]
     """By view, in the order in which a PLC numbers them."""
     judge: Callable[[Sequence[Scene]], list[Reason]]
     fingerprint: Fingerprint

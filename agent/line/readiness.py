@@ -4,11 +4,11 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agent.line.approvals import Permits
+from agent.line.approvals import Approvals
 from agent.line.batching import FrameQueue
 from agent.line.inference import Inference
-from agent.line.log_writer import Journal
-from agent.line.observers import Witness
+from agent.line.log_writer import LogWriter
+from agent.line.observers import Observer
 from agent.ports import Plc, Source
 from agent.values.fingerprint import Fingerprint
 from agent.values.health import Health
@@ -25,10 +25,10 @@ class Readiness:
     sources: Sequence[Source]
     queue: FrameQueue
     inference: Inference
-    journal: Journal
+    log_writer: LogWriter
     plc: Plc | None
-    permits: Permits
-    witnesses: Sequence[Witness]
+    approvals: Approvals
+    observers: Sequence[Observer]
     fingerprints: Mapping[int, Fingerprint]
     """By the recipe's number."""
     deadline_s: float
@@ -40,7 +40,7 @@ class Readiness:
             "source": all(source.connected for source in self.sources),
             "engine": silence_s <= max(self.deadline_s, _LEAST_STALL_S),
             **({"plc": self.plc.connected} if self.plc else {}),
-            "database": not self.journal.is_down,
+            "database": not self.log_writer.is_down,
         }
         obstacles = {
             Cause.STOPPED: stopping,
@@ -52,7 +52,7 @@ class Readiness:
         if cause := next(filter(obstacles.get, obstacles), None):
             return Health(cause, None, up)
         wanted = (one for number, one in self.fingerprints.items() if recipe in (number, None))
-        if refusal := next(filter(None, map(self.permits.refusal, wanted)), None):
+        if refusal := next(filter(None, map(self.approvals.refusal, wanted)), None):
             return Health(refusal.cause, refusal.message, up)
-        others = (one.obstacle for one in (*self.witnesses, self.plc) if one)
+        others = (one.obstacle for one in (*self.observers, self.plc) if one)
         return Health(next(filter(None, others), None), None, up)

@@ -20,7 +20,7 @@ ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
-class Setting:
+class ViewSettings:
     """What the rules need to know of a view."""
 
     view: View
@@ -39,7 +39,7 @@ class Setting:
 class Check:
     """It refuses a rule that cannot be held in this view."""
 
-    def __init__(self, rule: Rule, recipe: Recipe, setting: Setting) -> None:
+    def __init__(self, rule: Rule, recipe: Recipe, setting: ViewSettings) -> None:
         self.rule, card, layout = rule, setting.card, setting.layout
         scale = Scale(setting.pixel_mm, rule.wall or setting.view.wall or recipe.wall)
 
@@ -125,7 +125,7 @@ class Check:
             (findings.scores[which] >= self.reject_score) & self._covers[findings.codes[which]]
         ]
 
-    def _refuse_the_impossible(self, setting: Setting) -> None:
+    def _refuse_the_impossible(self, setting: ViewSettings) -> None:
         if self.rule.edge and self.edge is None:
             raise InputError(f'names the edge "{self.rule.edge}", which this view lacks')
         share = self.limits.get(Measure.TOTAL_AREA)

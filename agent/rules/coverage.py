@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Mapping
 
-from agent.rules.check import Setting
+from agent.rules.check import ViewSettings
 from agent.rules.recipe import Recipe
 from agent.rules.rule import Rule
 from detector.errors import InputError
@@ -11,7 +11,7 @@ from detector.errors import InputError
 _SHAPES = "linear", "rounded"
 
 
-def check_names(recipe: Recipe, settings: Mapping[str, Setting]) -> None:
+def check_names(recipe: Recipe, settings: Mapping[str, ViewSettings]) -> None:
     """Refuse a view, zone or class that does not exist."""
     for number, rule in enumerate(recipe.rules, start=1):
         own = [setting for name, setting in settings.items() if name in (rule.views or [name])]
@@ -29,7 +29,7 @@ def check_names(recipe: Recipe, settings: Mapping[str, Setting]) -> None:
                 )
 
 
-def check_coverage(recipe: Recipe, settings: Mapping[str, Setting]) -> None:
+def check_coverage(recipe: Recipe, settings: Mapping[str, ViewSettings]) -> None:
     """Every class needs a rule in every zone and for both shapes, if only one that ignores it."""
     for view, setting in settings.items():
         zones = setting.layout.zone_names

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from agent.rules.check import Check, Setting
+from agent.rules.check import Check, ViewSettings
 from agent.rules.coverage import check_coverage, check_names
 from agent.rules.findings import Findings
 from agent.rules.measuring import Measuring, Reading, grade
@@ -32,7 +32,7 @@ _Read = tuple[Check, Findings, Reading]
 class Judge:
     """Decides on scenes. It refuses a recipe that its views cannot serve."""
 
-    def __init__(self, recipe: Recipe, settings: Mapping[str, Setting]) -> None:
+    def __init__(self, recipe: Recipe, settings: Mapping[str, ViewSettings]) -> None:
         check_names(recipe, settings)
         self.recipe, self.settings = recipe, settings
         self._checks = [self._bind(number, rule) for number, rule in enumerate(recipe.rules, 1)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent.rules.check import Check, Setting
+from agent.rules.check import Check, ViewSettings
 from agent.rules.judge import Judge
 from agent.rules.quantities import RELATIVE, Bound, Limit
 from agent.rules.rule import TOTALS, Measure
@@ -28,7 +28,7 @@ def describe(judge: Judge) -> Iterator[str]:
             yield from (f"       {line}" for line in _rule(check, judge))
 
 
-def _facts(judge: Judge, setting: Setting) -> Iterator[str]:
+def _facts(judge: Judge, setting: ViewSettings) -> Iterator[str]:
     view = setting.view
     yield f"pixels of {setting.pixel_mm:g} mm" if setting.pixel_mm else "scale unknown"
     stated = {

@@ -41,7 +41,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Noted:
+class RecordedVerdict:
     """A verdict as a recording holds it."""
 
     id: str
@@ -104,24 +104,24 @@ class Noted:
 class Pairs:
     """Joins the two verdicts on each part, from two threads, and keeps only what waits."""
 
-    def __init__(self, on_pair: Callable[[Noted, Verdict], None]) -> None:
+    def __init__(self, on_pair: Callable[[RecordedVerdict, Verdict], None]) -> None:
         """A replay calls each part by the id of its recorded inspection."""
         self._on_pair, self._lock = on_pair, threading.Lock()
-        self._recorded: dict[str | None, Noted] = {}
+        self._recorded: dict[str | None, RecordedVerdict] = {}
         self._replayed: dict[str | None, Verdict] = {}
         self._set_apart = set[str | None]()
-        self.carried: list[Noted] = []
-        self.incomplete: list[Noted] = []
+        self.carried: list[RecordedVerdict] = []
+        self.incomplete: list[RecordedVerdict] = []
         """Those whose frames are not all in the recording."""
 
-    def recorded(self, noted: Noted, *, is_whole: bool) -> None:
+    def recorded(self, verdict: RecordedVerdict, *, is_whole: bool) -> None:
         """Take the verdict that the line gave."""
         with self._lock:
-            key = label_of(noted.inspection, noted.section)
-            if is_whole and not noted.carried:
-                self._recorded[key] = noted
-            elif not noted.section:
-                (self.carried if noted.carried else self.incomplete).append(noted)
+            key = label_of(verdict.inspection, verdict.section)
+            if is_whole and not verdict.carried:
+                self._recorded[key] = verdict
+            elif not verdict.section:
+                (self.carried if verdict.carried else self.incomplete).append(verdict)
             if key not in self._recorded:
                 self._set_apart.add(key)
             self._join(key)

@@ -8,8 +8,8 @@ import numpy as np
 
 from agent.inspection.conditioning import Radiograph
 from agent.inspection.view_frames import Stills
-from agent.inspection.view_inspector import Surveyor
-from agent.line.programs import Procedure
+from agent.inspection.view_inspector import ViewInspector
+from agent.line.programs import InspectionProgram
 from agent.rules.judge import Judge
 from agent.rules.layout import Layout
 from agent.validation.trials import Target, called
@@ -30,48 +30,48 @@ class VirtualPores:
     attenuation_per_mm: float
 
     def try_on(
-        self, frames: Iterable[Radiograph], procedure: Procedure, judge: Judge
+        self, frames: Iterable[Radiograph], program: InspectionProgram, judge: Judge
     ) -> list[Target]:
         """Inspect copies of still frames, each with one pore in what is inspected."""
-        first, rng = next(iter(procedure.surveyors)), np.random.default_rng(0)
-        surveyors = ((frame, procedure.surveyors[frame.address.view or first]) for frame in frames)
+        first, rng = next(iter(program.inspectors)), np.random.default_rng(0)
+        inspectors = ((frame, program.inspectors[frame.id.view or first]) for frame in frames)
         hosts = [
-            (frame, surveyor, places)
-            for frame, surveyor in itertools.islice(surveyors, _PICTURES)
-            if not surveyor.is_filmed
-            and len(places := _places(rng, frame, surveyor, judge.settings[surveyor.view].layout))
+            (frame, inspector, places)
+            for frame, inspector in itertools.islice(inspectors, _PICTURES)
+            if not inspector.is_filmed
+            and len(places := _places(rng, frame, inspector, judge.settings[inspector.view].layout))
         ]
         return [
-            self._try(rng, frame, surveyor, judge, rng.choice(places))
-            for frame, surveyor, places in itertools.islice(itertools.cycle(hosts), self.count)
+            self._try(rng, frame, inspector, judge, rng.choice(places))
+            for frame, inspector, places in itertools.islice(itertools.cycle(hosts), self.count)
         ]
 
     def _try(
         self,
         rng: np.random.Generator,
         frame: Radiograph,
-        surveyor: Surveyor,
+        inspector: ViewInspector,
         judge: Judge,
         xy: DoubleArray,
     ) -> Target:
-        detector, pixel_mm = surveyor.detector, judge.settings[surveyor.view].pixel_mm
+        detector, pixel_mm = inspector.detector, judge.settings[inspector.view].pixel_mm
         size_px = detector.resolves_px(frame.pixels.shape) * np.exp(rng.uniform(*np.log(_SIZES)))
         per_px = self.attenuation_per_mm * (pixel_mm or detector.card.pixel_mm or 0.1)
         spoilt = replace(frame, pixels=with_sphere(frame.pixels, xy, size_px, per_px))
-        scene = surveyor.survey(spoilt, detector.detect(spoilt.pixels), Stills()).scene
+        scene = inspector.inspect(spoilt, detector.detect(spoilt.pixels), Stills()).scene
         boxes = called(scene, judge).xyxy if scene else np.empty((0, 4))
         hit = np.abs((boxes[:, :2] + boxes[:, 2:]) / 2 - xy).max(axis=1) <= size_px / 2 + 2
         return Target(size_px * (pixel_mm or 1), "mm" if pixel_mm else "px", bool(hit.any()), None)
 
 
 def _places(
-    rng: np.random.Generator, frame: Radiograph, surveyor: Surveyor, layout: Layout
+    rng: np.random.Generator, frame: Radiograph, inspector: ViewInspector, layout: Layout
 ) -> DoubleArray:
     """Draw points in the zones, or with none in the darker third, which is the bead or the wall."""
     pixels, size = frame.pixels, np.array(frame.pixels.shape[::-1])
     points = rng.uniform(_MARGIN * size, (1 - _MARGIN) * size, (_TRIES, 2))
     levels = pixels[points[:, 1].astype(int), points[:, 0].astype(int)]
-    scene = surveyor.survey(frame, surveyor.detector.detect(pixels), Stills()).scene
+    scene = inspector.inspect(frame, inspector.detector.detect(pixels), Stills()).scene
     usable = layout.inspects(scene.pose.apply(points) if scene else points)
     usable &= (pixels.min() < levels) & (levels < pixels.max())
     chosen: DoubleArray = points[

@@ -47,7 +47,7 @@ class Event(_Stamped):
 
 
 @dataclass(frozen=True)
-class Kept(_Stamped):
+class Evidence(_Stamped):
     """A picture that was saved as evidence for a verdict."""
 
     inspection_id: str
@@ -105,4 +105,4 @@ class Opening:
     trigger: int | None
 
 
-Entry = Verdict | Event | Kept | Approval | Decision
+Entry = Verdict | Event | Evidence | Approval | Decision

@@ -13,7 +13,7 @@ from detector.images.page import Page
 
 
 @dataclass(frozen=True)
-class Address:
+class FrameId:
     """Which picture something is. The part's id in it is what proves whose picture that is."""
 
     part_id: str
@@ -44,7 +44,7 @@ class Address:
 class Frame:
     """One radiograph as its source gave it, read-only and at its full bit depth."""
 
-    address: Address
+    id: FrameId
     pixels: Pixels
     received_at: float
     missing: BoolArray | None = None
@@ -60,16 +60,16 @@ class Frame:
         self.pixels.flags.writeable = False
 
     @classmethod
-    def of_page(cls, address: Address, page: Page, received_at: float) -> Self:
+    def of_page(cls, frame_id: FrameId, page: Page, received_at: float) -> Self:
         """Take a picture that has been decoded."""
-        return cls(address, page.pixels, received_at, page.missing, page.polarity, page.stretched)
+        return cls(frame_id, page.pixels, received_at, page.missing, page.polarity, page.stretched)
 
 
 @dataclass(frozen=True)
 class Gap:
     """Something known to be lost. It travels with the frames, so that it cannot be overlooked."""
 
-    address: Address | None
+    id: FrameId | None
     """None if even the part is unknown."""
     reason: Reason
 
@@ -78,7 +78,7 @@ class Gap:
 class Duplicate:
     """A frame that the feed has already delivered."""
 
-    address: Address
+    id: FrameId
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Pose(NamedTuple):
         return moved
 
 
-class Footing(NamedTuple):
+class WeldPosition(NamedTuple):
     """Where one frame of a film lies on the weld."""
 
     pose: Pose

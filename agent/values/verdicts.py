@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from agent.values.fingerprint import Fingerprint
-from agent.values.scenes import Footing, Polygon, Scene
+from agent.values.scenes import Polygon, Scene, WeldPosition
 from detector.arrays import Shape
 from detector.outlines import Outline
 
@@ -139,7 +139,7 @@ class FrameResult:
     reasons: tuple[Reason, ...] = ()
     """What speaks against the frame itself."""
     scene: Scene | None = None
-    footing: Footing | None = None
+    position: WeldPosition | None = None
     shape: Shape | None = None
     queue_ms: float | None = None
     inference_ms: float | None = None

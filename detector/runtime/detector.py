@@ -15,7 +15,7 @@ from detector.indications import SCORE_FLOOR, Detection
 from detector.models import boxes, heatmap
 from detector.models.card import Card
 from detector.runtime.engines.engine import Engine, Output, batch_limit
-from detector.runtime.engines.sparse_heatmap import Sifted
+from detector.runtime.engines.sparse_heatmap import SparseHeatmap
 from detector.runtime.framing import Framing
 from detector.runtime.tiling import Tiling
 from detector.segmentation import segment
@@ -137,7 +137,7 @@ class Detector:
 
     def _map(self, output: Output) -> FloatArray:
         lowest = heatmap.lowest_logit(self.card, self._floor)
-        spread = output.spread(lowest) if isinstance(output, Sifted) else None
+        spread = output.spread(lowest) if isinstance(output, SparseHeatmap) else None
         return _whole(output) if spread is None else spread
 
     def _decode(self, outputs: Sequence[Output], framing: Framing, frame: Pixels) -> Detection:
@@ -166,7 +166,7 @@ class Detector:
 
 
 def _whole(output: Output) -> FloatArray:
-    values = output.whole() if isinstance(output, Sifted) else output
+    values = output.whole() if isinstance(output, SparseHeatmap) else output
     if not np.isfinite(values).all():
         raise InspectionError("the network's output is not finite")
     return values

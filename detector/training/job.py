@@ -22,7 +22,7 @@ from detector.models.objectives.objective import Objective
 from detector.models.objectives.overlap import ciou_loss, eiou_loss
 from detector.models.yolov5 import YoloV5
 from detector.training.preset import Preset
-from detector.training.training_data import Material
+from detector.training.training_data import TrainingData
 
 _ANCHOR_SAMPLE = 600
 _LAYOUTS: dict[str, OutputLayout] = {
@@ -36,7 +36,7 @@ _LAYOUTS: dict[str, OutputLayout] = {
 class Job:
     """A run ends when its minutes or its epochs are used up, whichever is first."""
 
-    material: Material
+    data: TrainingData
     architecture: Architecture
     preset: Preset
     minutes: float | None
@@ -48,20 +48,20 @@ class Job:
     @property
     def card(self) -> Card:
         """The card, before the thresholds are set."""
-        material, layout = self.material, _LAYOUTS[self.architecture.family]
-        resize = self.preset.fit == "resize" and bool(material.manifest)
+        data, layout = self.data, _LAYOUTS[self.architecture.family]
+        resize = self.preset.fit == "resize" and bool(data.manifest)
         # Flawnet sees only a neighbourhood, so a whole frame looks to it like any crop.
         whole = layout == "heatmap" and not resize
         origin = f", from {self.start.name} ({self.start.card.trained_on})" if self.start else ""
         return Card(
-            classes=material.examples.classes,
+            classes=data.examples.classes,
             architecture=self.architecture,
-            layout="outlined-heatmap" if whole and material.examples.outlined else layout,
-            window=None if whole else (material.side, material.side),
+            layout="outlined-heatmap" if whole and data.examples.outlined else layout,
+            window=None if whole else (data.side, data.side),
             fit="resize" if resize else "tile",
-            padding="mirror" if material.examples.outlined else "flat",
-            pixel_mm=material.pixel_mm,
-            trained_on=material.description + origin,
+            padding="mirror" if data.examples.outlined else "flat",
+            pixel_mm=data.pixel_mm,
+            trained_on=data.description + origin,
         )
 
     @property
@@ -70,18 +70,18 @@ class Job:
         budget = self.minutes, self.epochs, self.seed, self.start and self.start.sha256
         text = f"{self.card!r}{self.preset!r}{budget}"
         return hashlib.sha256(
-            text.encode() + MANIFEST.dump_json(list(self.material.manifest))
+            text.encode() + MANIFEST.dump_json(list(self.data.manifest))
         ).hexdigest()
 
     def share_done(self, seconds: float, images: int) -> float:
         """Say how much of the budget is used."""
         of_time = seconds / (60 * self.minutes) if self.minutes else 0
-        return max(of_time, images / (self.epochs * self.material.epoch) if self.epochs else 0)
+        return max(of_time, images / (self.epochs * self.data.epoch) if self.epochs else 0)
 
     def prepare(self) -> tuple[Network, Objective]:
         """Make the network to start from, and its objective."""
         torch.manual_seed(self.seed)
-        classes = self.material.examples.classes
+        classes = self.data.examples.classes
         network = build(self.architecture, len(classes))
         if self.start:
             own, theirs = network.state_dict(), to_network(self.start).state_dict()
@@ -99,9 +99,9 @@ class Job:
         return network, HeatmapObjective(classes) if is_flawnet else DualObjective(classes)
 
     def _flaw_sizes(self) -> FloatArray:
-        rng, shape = np.random.default_rng(self.seed), (self.material.side,) * 2
+        rng, shape = np.random.default_rng(self.seed), (self.data.side,) * 2
         sizes: list[FloatArray] = []
         while len(sizes) < _ANCHOR_SAMPLE:
-            flaws = self.material.examples.draw(rng, shape).flaws
+            flaws = self.data.examples.draw(rng, shape).flaws
             sizes += [flaw.xyxy[2:] - flaw.xyxy[:2] for flaw in flaws]
         return np.array(sizes)

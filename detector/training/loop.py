@@ -46,10 +46,8 @@ def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, RunSoFar]:
         logger.info("going on from %.0f%% in %s", 100 * history.share, checkpoint)
 
     cores, on_gpu = torch.get_num_threads(), device == "cuda"
-    workers = cores - 1 if on_gpu else cores // 2 if job.material.is_drawn else 0
-    batches = Batches(
-        job.material.examples, objective, job.material.side, [job.seed, history.images]
-    )
+    workers = cores - 1 if on_gpu else cores // 2 if job.data.is_drawn else 0
+    batches = Batches(job.data.examples, objective, job.data.side, [job.seed, history.images])
     with contextlib.ExitStack() as stack:
         stack.callback(torch.set_num_threads, cores)
         torch.set_num_threads(max(1, cores - workers))
@@ -129,11 +127,11 @@ def _note(job: Job, network: Network, history: RunSoFar, loss: float, share_befo
     """Extend the curves, and say how it goes."""
     history.losses.append((history.images, loss))
     line = f"{history.share:4.0%}  {history.seconds / 60:.1f} min, "
-    line += f"epoch {history.images / job.material.epoch:.1f}, loss {loss:.2f}"
+    line += f"epoch {history.images / job.data.epoch:.1f}, loss {loss:.2f}"
     stages = [int(s * _POINTS / _POINTS_A_VALIDATION) for s in (share_before, history.share)]
-    if job.material.validation and stages[1] > stages[0]:
+    if job.data.validation and stages[1] > stages[0]:
         detector = Detector(TorchEngine(network.eval()), job.card, outlines=False)
-        frames = compare(detector, fair_choice(job.material.validation, FEW_PIXELS))
+        frames = compare(detector, fair_choice(job.data.validation, FEW_PIXELS))
         network.train()
         ranking = Ranking.of(frames, by_centre=True)
         history.validation.append((history.images, ranking.average_precision))
@@ -144,11 +142,11 @@ def _note(job: Job, network: Network, history: RunSoFar, loss: float, share_befo
 def _finish(job: Job, network: Network, history: RunSoFar) -> Model:
     figures = {
         "minutes": round(history.seconds / 60, 1),
-        "epochs": round(history.images / job.material.epoch, 1),
+        "epochs": round(history.images / job.data.epoch, 1),
         "images": history.images,
     }
     card = job.card.model_copy(update={"training": figures})
-    card = calibrate(engine := TorchEngine(network.eval()), card, job.material)
-    manifest = MANIFEST.dump_json(list(job.material.manifest))
+    card = calibrate(engine := TorchEngine(network.eval()), card, job.data)
+    manifest = MANIFEST.dump_json(list(job.data.manifest))
     model = replace(to_model(network, card, "trained"), split_json=manifest)
-    return with_known_pictures(model, engine, job.material)
+    return with_known_pictures(model, engine, job.data)

@@ -12,7 +12,7 @@ from detector.runtime.detector import Detector
 from detector.runtime.engines import int8
 from detector.runtime.engines.cpu import OpenVinoEngine
 from detector.training.thresholds import compare, fair_choice, sample_pixels
-from detector.training.training_data import Material
+from detector.training.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 
@@ -20,31 +20,31 @@ _MOST_AP_LOST = 0.01
 _WINDOWS = 300
 
 
-def narrowed(model: Model, material: Material, seed: int = 0) -> Model:
+def quantized(model: Model, data: TrainingData, seed: int = 0) -> Model:
     """Give a Flawnet its ranges. They are found and tried on training images only."""
     if not model.card.layout.endswith("heatmap"):
         return model
     if not int8.sums_exactly():
         logger.info("the model will not use INT8, which cannot be checked on this processor")
         return model
-    rng, shape = np.random.default_rng(seed), (material.side, material.side)
-    windows = (material.examples.draw(rng, shape).pixels for _ in range(_WINDOWS))
-    narrow = replace(model, ranges_json=RANGES.dump_json(int8.find_ranges(model, windows)))
-    if harm := harm_of(narrow, material):
+    rng, shape = np.random.default_rng(seed), (data.side, data.side)
+    windows = (data.examples.draw(rng, shape).pixels for _ in range(_WINDOWS))
+    in_int8 = replace(model, ranges_json=RANGES.dump_json(int8.find_ranges(model, windows)))
+    if harm := harm_of(in_int8, data):
         logger.info("the model will not use INT8, in which it %s", harm)
         return model
-    return narrow
+    return in_int8
 
 
-def harm_of(narrow: Model, material: Material) -> str | None:
+def harm_of(in_int8: Model, data: TrainingData) -> str | None:
     """Say what a model loses by its ranges, if that is too much."""
-    wide = replace(narrow, ranges_json=b"")
+    in_floats = replace(in_int8, ranges_json=b"")
     before, after = (
-        Detector(OpenVinoEngine(one), one.card, outlines=False) for one in (wide, narrow)
+        Detector(OpenVinoEngine(one), one.card, outlines=False) for one in (in_floats, in_int8)
     )
     if _finds_faint_pore(before) and not _finds_faint_pore(after):
         return "misses a faint pore in a 16-bit frame"
-    sample = list(fair_choice(material.sample, sample_pixels(narrow.card, material)))
+    sample = list(fair_choice(data.sample, sample_pixels(in_int8.card, data)))
     trials = [compare(one, sample) for one in (before, after)]
     for name, by_centre in (("centre-hit AP", True), ("AP at 0.5", False)):
         had, has = (Ranking.of(frames, by_centre=by_centre).average_precision for frames in trials)

@@ -11,7 +11,7 @@ from detector.labels import Example
 from detector.models.card import Card
 from detector.runtime.detector import Detector
 from detector.runtime.engines.engine import Engine
-from detector.training.training_data import Material
+from detector.training.training_data import TrainingData
 
 FEW_PIXELS = 5_000_000
 
@@ -36,22 +36,22 @@ def compare(detector: Detector, examples: Iterable[Example]) -> list[Comparison]
     return [Comparison(detector.detect(one.pixels).indications, one.flaws) for one in examples]
 
 
-def sample_pixels(card: Card, material: Material) -> float:
+def sample_pixels(card: Card, data: TrainingData) -> float:
     """Say on how much a model is tried. A brief run is not kept waiting longer than it trained."""
-    seen = max(FEW_PIXELS, card.training["images"] * material.side**2 / 20)
+    seen = max(FEW_PIXELS, card.training["images"] * data.side**2 / 20)
     return min(seen, _FLAWNET_PIXELS if card.layout.endswith("heatmap") else _YOLO_PIXELS)
 
 
-def calibrate(engine: Engine, card: Card, material: Material) -> Card:
+def calibrate(engine: Engine, card: Card, data: TrainingData) -> Card:
     """Complete a card from training images, so that the held-out ones stay untouched."""
-    pixels = sample_pixels(card, material)
-    flawed = compare(Detector(engine, card), fair_choice(material.sample, pixels))
-    sound = compare(Detector(engine, card, outlines=False), fair_choice(material.sound, 3 * pixels))
+    pixels = sample_pixels(card, data)
+    flawed = compare(Detector(engine, card), fair_choice(data.sample, pixels))
+    sound = compare(Detector(engine, card, outlines=False), fair_choice(data.sound, 3 * pixels))
     ranking = Ranking.of(flawed, by_centre=True)
     highest = np.array([frame.found.scores.max(initial=0) for frame in sound], np.float32)
-    review, reject = choose_thresholds(ranking, highest, seen=not material.examples.outlined)
+    review, reject = choose_thresholds(ranking, highest, seen=not data.examples.outlined)
     figures = {"recall": ranking.recall(review), "false_calls": ranking.false_calls(review)}
-    if sound and not material.manifest:
+    if sound and not data.manifest:
         figures["sound_passed"] = float(np.mean(highest < review))
     lengths = [length for frame in flawed for length in _lengths_found(frame, review)]
     # A model that resizes counts in the pixels of its window, which the lengths are not in.

@@ -34,7 +34,7 @@ _VIRTUAL_SHARE = 0.4  # beside labels
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     """What a network is shown, and what its thresholds are set on."""
 
     description: str

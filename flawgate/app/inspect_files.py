@@ -16,7 +16,7 @@ from adapters.reports import overlays
 from adapters.sources.files import FileSource
 from agent.inspection.conditioning import Conditioner, Radiograph
 from agent.line.channels import Channel
-from agent.line.programs import Procedure
+from agent.line.programs import InspectionProgram
 from agent.rules.layout import Layout
 from agent.values.verdicts import Outcome, Verdict
 from detector.errors import InputError
@@ -46,11 +46,11 @@ class Desk:
         self._bar = printing.progress_bar(beside_output=True)
         self._task = self._bar.add_task("inspecting", total=len(self._names))
 
-    def judge(self, procedure: Procedure, *, as_json: bool) -> int:
+    def judge(self, program: InspectionProgram, *, as_json: bool) -> int:
         """Judge every part, and return the exit status."""
         channel = self._channel(range(len(self._names)))
         with self._bar:
-            judge_all(channel, [procedure], lambda verdict: self._take(verdict, as_json))
+            judge_all(channel, [program], lambda verdict: self._take(verdict, as_json))
         if left := len(self._names) - self._printed:
             raise InputError(f"stopped with {left} of {len(self._names)} files not judged")
         outcomes = Counter(some[-1].outcome for some in self._verdicts.values())

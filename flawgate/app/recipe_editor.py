@@ -14,11 +14,11 @@ import tomlkit
 from adapters.recording.setup import RecipeSetup, Setup
 from adapters.reports import overlays
 from adapters.sources.files import FileSource
-from adapters.web.messages import Preview, ViewBrief
+from adapters.web.messages import Preview, ViewConfig
 from agent.inspection.conditioning import Conditioner, Radiograph
 from agent.line.channels import Channel
 from agent.line.log_writer import NoLog
-from agent.line.pipeline import Pipeline, Plan
+from agent.line.pipeline import Pipeline, PipelineLimits
 from agent.rules.recipe import Recipe
 from agent.values.verdicts import Verdict
 from detector.choices import Device, Polarity
@@ -26,24 +26,24 @@ from detector.errors import InputError
 from detector.models.model import Model
 from detector.overlay import Picture
 from flawgate.app.assembly.offline import load_in, takers_of
-from flawgate.app.assembly.programs import Procedures
-from flawgate.app.assembly.recipes import MAIN, Criteria
+from flawgate.app.assembly.programs import ProgramBuilder
+from flawgate.app.assembly.recipes import MAIN, LoadedRecipe
 from flawgate.app.assembly.sources import load_calibration
 from flawgate.cli import printing
 
 
-class CellWorkshop:
+class CellRecipeEditor:
     """It reads the recipe's file as that stands now, and leaves any GPU to the line."""
 
     def __init__(
-        self, setup: Setup, data_dir: Path, views: Mapping[tuple[int, str], ViewBrief]
+        self, setup: Setup, data_dir: Path, views: Mapping[tuple[int, str], ViewConfig]
     ) -> None:
         """`views` are as the line has them."""
         self._setup, self._data_dir, self._views = setup, data_dir, views
         self._drafts: dict[tuple[int, bytes], Path] = {}
         """The latest of each recipe, by what its file held then."""
         self._paths = {one.number: one.path for one in setup.recipes}
-        self._engines = Procedures(Device.CPU, setup.polarity)
+        self._engines = ProgramBuilder(Device.CPU, setup.polarity)
 
     def draft(
         self,
@@ -93,10 +93,10 @@ class CellWorkshop:
                 FileSource([("trial", [image])]), Conditioner(setup.polarity, calibration)
             )
 
-        procedure = self._engines.open(criteria, {name: [Conditioner(setup.polarity, calibration)]})
+        program = self._engines.open(criteria, {name: [Conditioner(setup.polarity, calibration)]})
         verdicts = list[Verdict]()
         asyncio.run(
-            Pipeline(Plan(), [channel()], [procedure], NoLog(), None, verdicts.append).run()
+            Pipeline(PipelineLimits(), [channel()], [program], NoLog(), None, verdicts.append).run()
         )
         arrivals = (item for _, item in channel().stream(threading.Event()))
         frames = [item for item in itertools.islice(arrivals, 1) if isinstance(item, Radiograph)]
@@ -104,7 +104,7 @@ class CellWorkshop:
         pictures = overlays.pictures(verdict, lambda: frames, verdict.frames, layouts)
         return printing.as_json(verdict), next((picture for _, picture in pictures), None)
 
-    def _criteria(self, path: Path | None) -> Criteria:
+    def _criteria(self, path: Path | None) -> LoadedRecipe:
         return load_in(self._setup, RecipeSetup(path=path), Model.load(str(self._setup.model)))
 
     def _document(self, path: Path | None) -> Any:

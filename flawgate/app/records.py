@@ -31,16 +31,16 @@ from flawgate.cli.printing import file_name, printable
 
 
 @contextmanager
-def open_ledger(data_dir: Path) -> Iterator[Ledger]:
+def open_records(data_dir: Path) -> Iterator[Records]:
     """Read one snapshot of a log."""
     try:
         with read_log(data_dir) as engine, engine.connect() as connection:
-            yield Ledger(connection, data_dir)
+            yield Records(connection, data_dir)
     except SQLAlchemyError as error:
         raise InputError(f"{data_dir}: the log cannot be read: {describe(error)}") from error
 
 
-class Ledger:
+class Records:
     """It only reads."""
 
     def __init__(self, connection: Connection, data_dir: Path) -> None:

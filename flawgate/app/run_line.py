@@ -9,11 +9,11 @@ from adapters.plc.trace import Trace
 from adapters.recording.recorder import Recorder, RecordingSettings
 from adapters.recording.setup import RecipeSetup, Setup
 from adapters.sources.settings import FolderSettings, GenICamSettings, ZeroMqSettings
-from adapters.system.systemd import Supervisor
-from agent.line.approvals import Permits
-from agent.line.observers import Witness
-from agent.line.pipeline import Pipeline, Plan
-from agent.line.programs import Procedure
+from adapters.system.systemd import SystemdNotifier
+from agent.line.approvals import Approvals
+from agent.line.observers import Observer
+from agent.line.pipeline import Pipeline, PipelineLimits
+from agent.line.programs import InspectionProgram
 from agent.ports import Plc
 from agent.values.fingerprint import Fingerprint
 from agent.values.verdicts import Cause, Mode, Verdict
@@ -21,9 +21,9 @@ from detector.errors import InputError
 from detector.models.model import Model, locate_model
 from detector.runtime.self_test import self_test
 from flawgate.app.assembly.links import open_link
-from flawgate.app.assembly.programs import Procedures
-from flawgate.app.assembly.recipes import Criteria, load_criteria
-from flawgate.app.assembly.sources import Inlet
+from flawgate.app.assembly.programs import ProgramBuilder
+from flawgate.app.assembly.recipes import LoadedRecipe, load_recipe
+from flawgate.app.assembly.sources import SourceConfig
 from flawgate.app.assembly.storage import open_storage
 from flawgate.app.settings import CellSettings, load_settings
 from flawgate.app.station import open_station
@@ -43,54 +43,59 @@ def open_cell(
     """Build a cell whose relative paths start at `folder`. A `simulated` one needs no approval."""
     inlets = load_inlets(settings, folder)
     recipes = load_recipes(settings, folder, inlets)
-    procedures = open_procedures(settings, inlets, recipes)
-    prove_models(recipes, procedures)
-    plan = Plan(settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape)
+    programs = open_programs(settings, inlets, recipes)
+    prove_models(recipes, programs)
+    plan = PipelineLimits(
+        settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape
+    )
     plc, fingerprints = (
-        _plc(settings, folder, procedures, trace),
-        [p.fingerprint for p in procedures],
+        _plc(settings, folder, programs, trace),
+        [p.fingerprint for p in programs],
     )
     with ExitStack() as stack:
         storage = open_storage(settings, folder, fingerprints[0])
-        log, keeper, register, others = stack.enter_context(storage)
-        films = any(surveyor.is_filmed for surveyor in procedures[0].surveyors.values())
-        channels = [one.open(register.judged, plc=bool(plc), films=films) for one in inlets]
-        permits = Permits(
-            settings.mode, None if simulated else register, fingerprints, settings.shift_starts
+        log, collector, approval_store, others = stack.enter_context(storage)
+        films = any(inspector.is_filmed for inspector in programs[0].inspectors.values())
+        channels = [one.open(approval_store.judged, plc=bool(plc), films=films) for one in inlets]
+        approvals = Approvals(
+            settings.mode,
+            None if simulated else approval_store,
+            fingerprints,
+            settings.shift_starts,
         )
         # Files would all be marked as judged. A live cell can wait for its approval.
-        refusal = None if channels[0].source.live else permits.refusal(fingerprints[0])
+        refusal = None if channels[0].source.live else approvals.refusal(fingerprints[0])
         if refusal and refusal.cause is Cause.NOT_APPROVED:
             raise InputError(f"mode: {refusal.message}")
-        witnesses: list[Witness] = [keeper, *Supervisor.if_any()]
+        observers: list[Observer] = [collector, *SystemdNotifier.if_any()]
         setup = setup_of(settings, folder, inlets, recipes, fingerprints)
         if settings.web.enabled:
             opening = open_station(settings, folder, recipes, setup, others, demo_password)
-            witnesses.append(stack.enter_context(opening))
+            observers.append(stack.enter_context(opening))
         if record or settings.recording:
             rotation = settings.recording or RecordingSettings()
             rotation = rotation.model_copy(update={"folder": folder / rotation.folder})
-            witnesses.append(Recorder(setup, rotation, record))
-        yield Pipeline(plan, channels, procedures, log, plc, on_verdict, permits, witnesses)
+            observers.append(Recorder(setup, rotation, record))
+        yield Pipeline(plan, channels, programs, log, plc, on_verdict, approvals, observers)
 
 
-def open_procedures(
-    settings: CellSettings, inlets: Sequence[Inlet], recipes: Sequence[Criteria]
-) -> list[Procedure]:
+def open_programs(
+    settings: CellSettings, inlets: Sequence[SourceConfig], recipes: Sequence[LoadedRecipe]
+) -> list[InspectionProgram]:
     """Start the engines."""
-    builder = Procedures(settings.device, settings.polarity)
+    builder = ProgramBuilder(settings.device, settings.polarity)
     return [
         builder.open(one, {v: [i.conditioner for i in inlets if i.takes(v)] for v in one.models})
         for one in recipes
     ]
 
 
-def prove_models(recipes: Sequence[Criteria], procedures: Sequence[Procedure]) -> None:
+def prove_models(recipes: Sequence[LoadedRecipe], programs: Sequence[InspectionProgram]) -> None:
     """Run each model's self-test on each engine that it has."""
     models = {
-        surveyor.detector.engine: criteria.models[view]
-        for criteria, procedure in zip(recipes, procedures, strict=True)
-        for view, surveyor in procedure.surveyors.items()
+        inspector.detector.engine: criteria.models[view]
+        for criteria, program in zip(recipes, programs, strict=True)
+        for view, inspector in program.inspectors.items()
     }
     for engine, model in models.items():
         self_test(model, engine)
@@ -99,8 +104,8 @@ def prove_models(recipes: Sequence[Criteria], procedures: Sequence[Procedure]) -
 def setup_of(
     settings: CellSettings,
     folder: Path,
-    inlets: Sequence[Inlet],
-    recipes: Sequence[Criteria],
+    inlets: Sequence[SourceConfig],
+    recipes: Sequence[LoadedRecipe],
     fingerprints: Sequence[Fingerprint] = (),
 ) -> Setup:
     """Describe a cell without its wires."""
@@ -123,19 +128,23 @@ def setup_of(
     )
 
 
-def load_cell(config: Path) -> tuple[CellSettings, list[Inlet], list[Criteria]]:
+def load_cell(config: Path) -> tuple[CellSettings, list[SourceConfig], list[LoadedRecipe]]:
     """Read all of a cell's files, and open nothing."""
     settings, folder = load_settings(config), config.parent
     inlets = load_inlets(settings, folder)
     return settings, inlets, load_recipes(settings, folder, inlets)
 
 
-def load_inlets(settings: CellSettings, folder: Path) -> list[Inlet]:
+def load_inlets(settings: CellSettings, folder: Path) -> list[SourceConfig]:
     """Read the sources' calibrations."""
-    return [Inlet(one, folder, settings.polarity, settings.pixel_mm) for one in settings.source]
+    return [
+        SourceConfig(one, folder, settings.polarity, settings.pixel_mm) for one in settings.source
+    ]
 
 
-def load_recipes(settings: CellSettings, folder: Path, inlets: Sequence[Inlet]) -> list[Criteria]:
+def load_recipes(
+    settings: CellSettings, folder: Path, inlets: Sequence[SourceConfig]
+) -> list[LoadedRecipe]:
     """Read a cell's recipes, and refuse any that its sources cannot serve."""
 
     def pixel_mm(view: str, _: Model) -> float | None:
@@ -146,7 +155,7 @@ def load_recipes(settings: CellSettings, folder: Path, inlets: Sequence[Inlet]) 
 
     model = Model.load(settings.model, folder)
     paths: list[Path | None] = [folder / path for path in settings.recipe]
-    every = [load_criteria(path, model, pixel_mm, settings.views) for path in paths or [None]]
+    every = [load_recipe(path, model, pixel_mm, settings.views) for path in paths or [None]]
     for number, criteria in enumerate(every):
         recipe = criteria.judge.recipe
         for other in every[:number]:
@@ -160,7 +169,9 @@ def load_recipes(settings: CellSettings, folder: Path, inlets: Sequence[Inlet]) 
     return every
 
 
-def _misfits(settings: CellSettings, inlets: Sequence[Inlet], criteria: Criteria) -> Iterator[str]:
+def _misfits(
+    settings: CellSettings, inlets: Sequence[SourceConfig], criteria: LoadedRecipe
+) -> Iterator[str]:
     views = criteria.judge.settings
     for source in settings.source:
         names_views = isinstance(source, ZeroMqSettings) or settings.plc
@@ -182,13 +193,13 @@ def _misfits(settings: CellSettings, inlets: Sequence[Inlet], criteria: Criteria
 
 
 def _plc(
-    settings: CellSettings, folder: Path, procedures: Sequence[Procedure], trace: Trace | None
+    settings: CellSettings, folder: Path, programs: Sequence[InspectionProgram], trace: Trace | None
 ) -> Plc | None:
     if settings.plc is None:
         return None
     return Handshake(
         open_link(settings.plc, folder, trace),
-        recipes={one.number: list(one.surveyors) for one in procedures},
+        recipes={one.number: list(one.inspectors) for one in programs},
         mode=settings.mode,
         poll_s=settings.plc.poll_ms / 1000,
     )

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from adapters.recording.setup import Setup
 from adapters.system.console_log import start_logging
-from adapters.web.messages import Brief, ViewBrief
+from adapters.web.messages import StationConfig, ViewConfig
 from adapters.web.process import WebProcess, address_of, listen
 from adapters.web.publisher import Publisher
-from agent.rules.check import Setting
-from flawgate.app.assembly.recipes import Criteria
+from agent.rules.check import ViewSettings
+from flawgate.app.assembly.recipes import LoadedRecipe
 from flawgate.app.settings import CellSettings
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 def open_station(
     settings: CellSettings,
     folder: Path,
-    recipes: Sequence[Criteria],
+    recipes: Sequence[LoadedRecipe],
     setup: Setup,
     others: dict[str, Callable[[], bool]],
     demo_password: str | None,
@@ -32,11 +32,11 @@ def open_station(
     """Take the address. The web process starts with the line."""
     settings.web.tls(folder)
     numbered = {one.judge.recipe.number: one.judge for one in recipes}
-    brief = Brief(
+    config = StationConfig(
         *(settings.web, folder, folder / settings.data_dir, settings.name, settings.mode),
         {number: judge.recipe.name for number, judge in numbered.items()},
         {
-            (number, view): _view_brief(setting)
+            (number, view): _view_config(setting)
             for number, judge in numbered.items()
             for view, setting in judge.settings.items()
         },
@@ -46,24 +46,26 @@ def open_station(
         logger.info("the station is at %s", address_of(listener, settings.web))
         serve = partial(_serve, setup, settings.log_format == "json")
         yield Publisher(
-            brief, partial(WebProcess, serve, listener), others, settings.queue_mb * 2**20
+            config, partial(WebProcess, serve, listener), others, settings.queue_mb * 2**20
         )
 
 
-def _view_brief(setting: Setting) -> ViewBrief:
+def _view_config(setting: ViewSettings) -> ViewConfig:
     classes = tuple(setting.card.classes)
-    return ViewBrief(setting.layout, setting.pixel_mm, classes, setting.view.polygons)
+    return ViewConfig(setting.layout, setting.pixel_mm, classes, setting.view.polygons)
 
 
 def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connection) -> None:
     import asyncio
 
     from adapters.web.server import serve
-    from flawgate.app.recipe_editor import CellWorkshop
+    from flawgate.app.recipe_editor import CellRecipeEditor
 
     start_logging(as_json=json_logs)
     try:
-        brief: Brief = line.recv()
+        config: StationConfig = line.recv()
     except EOFError:
         return
-    asyncio.run(serve(listener, line, brief, CellWorkshop(setup, brief.data_dir, brief.views)))
+    asyncio.run(
+        serve(listener, line, config, CellRecipeEditor(setup, config.data_dir, config.views))
+    )

@@ -38,15 +38,15 @@ def run_job(job: Job, device: Device, out: Path, *, as_json: bool) -> None:
     """Train, and write the model and its curves."""
     from detector.evaluation.plots import training_curves
     from detector.training.loop import train
-    from detector.training.quantization import narrowed
+    from detector.training.quantization import quantized
 
-    classes = ", ".join(job.material.examples.classes)
-    logger.info("training %s on %s: %s", job.architecture, job.material.description, classes)
+    classes = ", ".join(job.data.examples.classes)
+    logger.info("training %s on %s: %s", job.architecture, job.data.description, classes)
     checkpoint, curves = (out.with_name(out.name + end) for end in (".checkpoint", ".curves.png"))
     model, history = train(job, device, checkpoint)
-    narrowed(model, job.material, job.seed).save(out)
+    quantized(model, job.data, job.seed).save(out)
     checkpoint.unlink(missing_ok=True)
-    curves.write_bytes(training_curves(history.losses, history.validation, job.material.epoch))
+    curves.write_bytes(training_curves(history.losses, history.validation, job.data.epoch))
 
     card = model.card
     if card.is_undertrained:

@@ -14,14 +14,14 @@ from detector.synthesis.simulator import SIMULATORS, Simulator
 from detector.training.aliases import find_aliases
 from detector.training.preset import Preset
 from detector.training.suspects import without_suspects
-from detector.training.training_data import Material
+from detector.training.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 
 _SIMULATED = "simulated:"
 
 
-class Lesson:
+class TrainingSetup:
     """The user's images, read once, and the sort of part that they show."""
 
     def __init__(
@@ -53,15 +53,15 @@ class Lesson:
         logger.info('starting from the bundled model "%s"; --from chooses another', name)
         return Model.load(name)
 
-    def material(
+    def data(
         self, preset: Preset, hold_out: float, device: Device, seed: int, *, rehearse: bool
-    ) -> Material:
+    ) -> TrainingData:
         """Split and mix the images. With `rehearse`, simulated parts go with labelled ones."""
         good = self._good_folder and self._of_good(self._good_folder, preset, device, seed)
         if not self._folder:
-            return good or Material.simulated(self._simulator, preset, seed)
+            return good or TrainingData.simulated(self._simulator, preset, seed)
         name = self._folder.resolve().name
-        labelled = Material.labelled(name, self._labelled, preset, hold_out, seed)
+        labelled = TrainingData.labelled(name, self._labelled, preset, hold_out, seed)
         if good:
             return labelled.mixed_with(good)
         if not rehearse:
@@ -73,9 +73,9 @@ class Lesson:
         model = Model.load(self._simulator.name)
         return Detector(open_engine(model, device), model.card, floor=model.card.review_score)
 
-    def _of_good(self, folder: Path, preset: Preset, device: Device, seed: int) -> Material:
+    def _of_good(self, folder: Path, preset: Preset, device: Device, seed: int) -> TrainingData:
         images = without_suspects(self._good, self._bundled(device))
-        return Material.good(
+        return TrainingData.good(
             folder.resolve().name, self._good, images, self._simulator, preset, seed
         )
 

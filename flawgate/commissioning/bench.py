@@ -23,7 +23,7 @@ from agent.inspection.conditioning import Conditioner, Radiograph
 from agent.inspection.view_frames import Stills
 from agent.line.channels import Channel
 from agent.line.threads import on_thread
-from agent.values.frames import Address
+from agent.values.frames import FrameId
 from agent.values.verdicts import FrameResult, Mode, Verdict
 from detector.arrays import Pixels, Shape
 from detector.choices import Device, Polarity
@@ -34,8 +34,8 @@ from detector.models.model import Model
 from detector.runtime.timing import frames_per_second, median_ms
 from detector.synthesis.simulator import SIMULATORS
 from flawgate.app.assembly.offline import judge_all
-from flawgate.app.assembly.programs import Procedures
-from flawgate.app.assembly.recipes import load_criteria
+from flawgate.app.assembly.programs import ProgramBuilder
+from flawgate.app.assembly.recipes import load_recipe
 from flawgate.app.run_line import open_cell
 from flawgate.app.settings import CellSettings
 
@@ -73,11 +73,11 @@ class Bench:
 
     def __init__(self, setup: Workload, folder: Path, seconds: float) -> None:
         self._setup, self._folder, self._seconds = setup, folder, seconds
-        criteria = load_criteria(None, Model.load(setup.model), lambda *_: setup.pixel_mm)
+        criteria = load_recipe(None, Model.load(setup.model), lambda *_: setup.pixel_mm)
         feeds = {view: [Conditioner(_POLARITY)] for view in criteria.models}
-        self._procedure = Procedures(setup.device, _POLARITY).open(criteria, feeds)
-        [self._surveyor] = self._procedure.surveyors.values()
-        self._detector = self._surveyor.detector
+        self._program = ProgramBuilder(setup.device, _POLARITY).open(criteria, feeds)
+        [self._inspector] = self._program.inspectors.values()
+        self._detector = self._inspector.detector
         self._detector.warm_up(setup.shape)
         self._flawed = self._simulate(flawed=True)
         self._files = [folder / f"{number}.tif" for number in range(len(self._flawed))]
@@ -97,12 +97,12 @@ class Bench:
             [(one, self._detector.detect(one)) for one in self._flawed],
             self._seconds / 8,
         )
-        scenes = [[scene] for pair in seen if (scene := self._survey(*pair).scene)]
+        scenes = [[scene] for pair in seen if (scene := self._inspect(*pair).scene)]
         stages = {
             "read": median_ms(read_image, self._files, seconds),
             "detect": median_ms(self._detector.detect, self._flawed, 2 * seconds),
-            "gates": median_ms(lambda pair: self._survey(*pair), seen, seconds),
-            "rules": median_ms(self._procedure.judge, scenes, seconds),
+            "gates": median_ms(lambda pair: self._inspect(*pair), seen, seconds),
+            "rules": median_ms(self._program.judge, scenes, seconds),
         }
         return {name: round(ms, 2) for name, ms in stages.items()}
 
@@ -111,7 +111,7 @@ class Bench:
         files = itertools.islice(itertools.cycle(self._files), 2 + round(guess * self._seconds / 3))
         source = FileSource([(str(number), [path]) for number, path in enumerate(files)])
         began_at, verdicts = time.monotonic(), list[Verdict]()
-        judge_all(Channel(source, Conditioner(_POLARITY)), [self._procedure], verdicts.append)
+        judge_all(Channel(source, Conditioner(_POLARITY)), [self._program], verdicts.append)
         return round(len(verdicts) / (time.monotonic() - began_at), 1)
 
     def line(self, flawed_one_in: int) -> dict[str, float]:
@@ -142,8 +142,8 @@ class Bench:
 
     async def _strain(
         self, parts: Sequence[Sequence[Pixels]], outputs: _Outputs
-    ) -> load_generator.Strain:
-        rig, pipe = start_child("rig", partial(load_generator.rush, parts, self._seconds))
+    ) -> load_generator.LoadResult:
+        rig, pipe = start_child("rig", partial(load_generator.generate_load, parts, self._seconds))
         try:
             settings = self._settings(*pipe.recv())
             with open_cell(settings, Path(), outputs.count, outputs, simulated=True) as cell:
@@ -152,7 +152,7 @@ class Bench:
                 await run_until_signal(cell)
             if not report.done():
                 raise InputError("stopped before the line was timed")
-            strain: load_generator.Strain = report.result()
+            strain: load_generator.LoadResult = report.result()
         finally:
             rig.kill()
             rig.join()
@@ -175,9 +175,9 @@ class Bench:
             web=WebSettings(port=0),
         )
 
-    def _survey(self, pixels: Pixels, detection: Detection) -> FrameResult:
-        return self._surveyor.survey(
-            Radiograph(Address("", None, 0), pixels, 0), detection, Stills()
+    def _inspect(self, pixels: Pixels, detection: Detection) -> FrameResult:
+        return self._inspector.inspect(
+            Radiograph(FrameId("", None, 0), pixels, 0), detection, Stills()
         )
 
     def _simulate(self, *, flawed: bool) -> list[Pixels]:
@@ -193,7 +193,7 @@ class Bench:
         frames, problem = list[Pixels](), ""
         for _ in range(_TRIES):
             pixels = simulator.part(rng, shape, flawed=flawed).pixels
-            if reasons := self._survey(pixels, self._detector.detect(pixels)).reasons:
+            if reasons := self._inspect(pixels, self._detector.detect(pixels)).reasons:
                 problem = reasons[0].message
             elif len(frames := [*frames, pixels]) == wanted:
                 return frames

@@ -29,7 +29,7 @@ _DEADLINE_S = 20.0
 
 
 @dataclass(frozen=True)
-class Showcase:
+class Demo:
     """Sends parts down the line one after another."""
 
     data_dir: Path

@@ -24,8 +24,8 @@ from agent.inspection.conditioning import Conditioner
 from detector.errors import InputError
 from detector.images.folders import find_images, require_images
 from flawgate.app.assembly.links import open_link
-from flawgate.app.assembly.programs import Procedures
-from flawgate.app.assembly.recipes import Criteria
+from flawgate.app.assembly.programs import ProgramBuilder
+from flawgate.app.assembly.recipes import LoadedRecipe
 from flawgate.app.run_line import load_inlets, load_recipes, prove_models
 from flawgate.app.settings import CellSettings, load_settings
 
@@ -50,7 +50,7 @@ def examine(config: Path) -> Iterator[Diagnosis]:
         yield Diagnosis("settings", False, str(error))
         return
     yield Diagnosis("settings", True, f'cell "{settings.name}", in {settings.mode} mode')
-    recipes: list[Criteria] = []
+    recipes: list[LoadedRecipe] = []
     yield _check("model", partial(_models, settings, folder, recipes))
     if recipes:
         yield _check("gpu", partial(_engines, settings, recipes))
@@ -71,20 +71,20 @@ def _check(name: str, look: Callable[[], str]) -> Diagnosis:
         return Diagnosis(name, False, str(error))
 
 
-def _models(settings: CellSettings, folder: Path, recipes: list[Criteria]) -> str:
+def _models(settings: CellSettings, folder: Path, recipes: list[LoadedRecipe]) -> str:
     recipes += load_recipes(settings, folder, load_inlets(settings, folder))
     names = dict.fromkeys(model.name for one in recipes for model in one.models.values())
     titles = (one.judge.recipe.name for one in recipes)
     return f"{', '.join(names)}, with the recipes {', '.join(titles)}"
 
 
-def _engines(settings: CellSettings, recipes: list[Criteria]) -> str:
-    builder, slowest_ms, engines = Procedures(settings.device, settings.polarity), 0.0, set()
+def _engines(settings: CellSettings, recipes: list[LoadedRecipe]) -> str:
+    builder, slowest_ms, engines = ProgramBuilder(settings.device, settings.polarity), 0.0, set()
     for criteria in recipes:
         feeds = {view: [Conditioner(settings.polarity)] for view in criteria.models}
-        prove_models([criteria], [procedure := builder.open(criteria, feeds)])
-        for surveyor in procedure.surveyors.values():
-            detector, shape = surveyor.detector, surveyor.shape or settings.frame_shape
+        prove_models([criteria], [program := builder.open(criteria, feeds)])
+        for inspector in program.inspectors.values():
+            detector, shape = inspector.detector, inspector.shape or settings.frame_shape
             detector.warm_up(shape)
             began_at = time.perf_counter()
             detector.detect(np.zeros(shape, np.uint16))

@@ -24,7 +24,7 @@ from agent.values.verdicts import SIMULATED, Cause
 from detector.choices import Polarity
 from detector.errors import InputError
 from flawgate.app.assembly.links import open_link, open_memory
-from flawgate.app.assembly.recipes import Criteria
+from flawgate.app.assembly.recipes import LoadedRecipe
 from flawgate.app.run_line import load_cell
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ _TRUTHS = Truth.SOUND, Truth.SOUND, Truth.FLAWED
 _RETRY_S = 0.5
 
 
-class StandIns:
+class Simulators:
     """Each behaves as the cell's settings expect of the real one."""
 
     def __init__(self, config: Path, parts: int | None, rate: float) -> None:
@@ -123,7 +123,7 @@ class StandIns:
             due_at = max(due_at + self._pause_s, now())
             await asyncio.sleep(due_at - now())
 
-    async def _unasked(self) -> AsyncGenerator[tuple[str, Criteria, str]]:
+    async def _unasked(self) -> AsyncGenerator[tuple[str, LoadedRecipe, str]]:
         criteria = next(iter(self._recipes.values()))
         async for part_id in self._ids():
             for view in criteria.models:
@@ -131,7 +131,7 @@ class StandIns:
 
     async def _triggered(
         self, settings: AnyPlc, trace: Trace | None
-    ) -> AsyncGenerator[tuple[str, Criteria, str]]:
+    ) -> AsyncGenerator[tuple[str, LoadedRecipe, str]]:
         link, last, said = open_link(settings, self._config.parent, trace), None, False
         try:
             while True:

@@ -89,7 +89,7 @@ async def running_agent(rig, folder, *, record=None, simulated=True, **overrides
     ) as pipeline:
         running = asyncio.create_task(pipeline.run())
         try:
-            engine = pipeline._surveyors[0].detector.engine
+            engine = pipeline._inspectors[0].detector.engine
             yield Cell(rig, pipeline, engine, settings, url, finished)
         finally:
             pipeline.stop()

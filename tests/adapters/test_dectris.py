@@ -103,7 +103,7 @@ def test_simulated_eiger_gives_the_right_pixels_in_two_series(eiger, version):
             for frame in (receive(), receive()):
                 assert np.array_equal(frame.pixels, expected)
                 assert np.array_equal(frame.missing, expected == 65535)
-                names.add(frame.address.part_id)
+                names.add(frame.id.part_id)
     assert len(names) == 4
     assert 0.05 < np.mean(expected == 65535) < 0.09
 

@@ -10,7 +10,7 @@ import tifffile
 from adapters.store.audit import Audit
 from adapters.store.backup import copy_data
 from adapters.store.database import open_log, read_log
-from adapters.store.evidence_store import Shelf
+from adapters.store.evidence_store import EvidenceStore
 from adapters.store.log import SqlLog
 from agent.values.events import Decision, Disposition, Event, EventKind
 from agent.values.fingerprint import Fingerprint
@@ -75,20 +75,20 @@ async def test_what_awaits_review_stays_and_a_full_budget_stops_the_line(tmp_pat
     assert query(cell.url, EVENTS.format("evidence_lost")) == [("heedless",)]
 
 
-class Shelving:
+class Storing:
     """A shelf with room for ten pictures, under a clock that runs backwards."""
 
     def __init__(self, engine, data):
         self.log = SqlLog(engine, data, cell="c", mode="shadow", fingerprint=Fingerprint("{}"))
-        self.open = lambda: Shelf(engine, data, PICTURES * SOUND.nbytes)
-        self.shelf, self.data, self.paths = self.open(), data, []
+        self.open = lambda: EvidenceStore(engine, data, PICTURES * SOUND.nbytes)
+        self.store, self.data, self.paths = self.open(), data, []
 
     def keep(self, outcome=Outcome.REJECT, log=None):
         verdict = Verdict("A", (Reason(Cause.TOO_LARGE, "", outcome),), 0)
-        entry = self.shelf.save(verdict, 1, ("main", 0), SOUND, "voids-bright")
+        entry = self.store.save(verdict, 1, ("main", 0), SOUND, "voids-bright")
         self.log.append([verdict, replace(entry, at=entry.at - timedelta(len(self.paths)))])
         self.paths.append(self.data / entry.path)
-        self.shelf.make_room(log or self.log.append)
+        self.store.make_room(log or self.log.append)
         return verdict
 
     def present(self):
@@ -96,47 +96,47 @@ class Shelving:
 
 
 @pytest.fixture
-def shelving(tmp_path):
+def storing(tmp_path):
     (data := tmp_path / "data").mkdir()
     with open_log(data) as engine:
-        yield Shelving(engine, data)
+        yield Storing(engine, data)
 
 
-def test_evidence_goes_in_the_order_it_came_whatever_the_clock_and_once_it_is_reviewed(shelving):
-    doubtful = shelving.keep(Outcome.REVIEW)
+def test_evidence_goes_in_the_order_it_came_whatever_the_clock_and_once_it_is_reviewed(storing):
+    doubtful = storing.keep(Outcome.REVIEW)
     for _ in range(11):
-        shelving.keep()
-    assert shelving.present() == [0, *range(5, 12)]
-    shelving.log.append([Decision(doubtful.id, "level 3", Disposition.ACCEPT, "", "{}")])
-    shelving.keep()
-    assert shelving.present() == [*range(5, 13)]
+        storing.keep()
+    assert storing.present() == [0, *range(5, 12)]
+    storing.log.append([Decision(doubtful.id, "level 3", Disposition.ACCEPT, "", "{}")])
+    storing.keep()
+    assert storing.present() == [*range(5, 13)]
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_removal_that_the_log_takes_late_is_asked_for_once_and_then_done(shelving, killed):
+def test_removal_that_the_log_takes_late_is_asked_for_once_and_then_done(storing, killed):
     waiting = []
     for _ in range(9):
-        shelving.keep(log=waiting.extend)
-    shelving.shelf.make_room(waiting.extend)
-    assert (len(waiting), shelving.present()) == (1, [*range(9)])
-    shelving.log.append(waiting)
-    (shelving.open() if killed else shelving.shelf).make_room(waiting.extend)
-    assert (len(waiting), shelving.present()) == (1, [*range(1, 9)])
+        storing.keep(log=waiting.extend)
+    storing.store.make_room(waiting.extend)
+    assert (len(waiting), storing.present()) == (1, [*range(9)])
+    storing.log.append(waiting)
+    (storing.open() if killed else storing.store).make_room(waiting.extend)
+    assert (len(waiting), storing.present()) == (1, [*range(1, 9)])
 
 
-def test_picture_that_cannot_be_deleted_holds_up_neither_the_others_nor_a_start(shelving):
-    shelving.keep()
-    shelving.paths[0].unlink()
-    shelving.paths[0].mkdir()
+def test_picture_that_cannot_be_deleted_holds_up_neither_the_others_nor_a_start(storing):
+    storing.keep()
+    storing.paths[0].unlink()
+    storing.paths[0].mkdir()
     for _ in range(9):
-        shelving.keep()
-    assert (shelving.present(), shelving.open().is_crowded) == ([0, *range(2, 10)], False)
+        storing.keep()
+    assert (storing.present(), storing.open().is_crowded) == ([0, *range(2, 10)], False)
 
 
-def test_restore_leaves_out_the_pictures_that_have_made_room(shelving, tmp_path):
+def test_restore_leaves_out_the_pictures_that_have_made_room(storing, tmp_path):
     for _ in range(12):
-        shelving.keep()
-        copy_data(shelving.data, tmp_path / "backup")
+        storing.keep()
+        copy_data(storing.data, tmp_path / "backup")
     copy_data(tmp_path / "backup", tmp_path / "restored")
     counts = [len(list((tmp_path / name).rglob("*.tif"))) for name in ("backup", "restored")]
     assert counts == [12, 8]

@@ -87,7 +87,7 @@ def test_frames_that_the_wheels_producer_loses_in_a_stall_are_counted():
         seen = [first(items, Frame)]
         time.sleep(1)
         seen += itertools.islice(items, 60)
-    ids = [item.address.sequence for item in seen if isinstance(item, Frame)]
+    ids = [item.id.sequence for item in seen if isinstance(item, Frame)]
     lost = [int(item.reason.message.split()[2]) for item in seen[:-1] if isinstance(item, Gap)]
     assert sum(lost) == ids[-1] - ids[0] + 1 - len(ids) > 10
 
@@ -153,12 +153,12 @@ def test_more_broken_frames_than_buffers_are_each_one_gap_and_ids_may_wrap(produ
 def test_camera_that_fails_is_reported_and_is_set_up_again(producer, world, trouble, monkeypatch):
     monkeypatch.setattr("adapters.sources.genicam.process._ANSWERS_WITHIN_S", 1.5)
     with running_free(producer, features={"Gain": 3}, silence_ms=1000) as items:
-        before = next(items).address.part_id
+        before = next(items).id.part_id
         setattr(world, trouble, 1)
         assert first(items, Gap).reason.cause is Cause.SOURCE_DOWN
         setattr(world, trouble, 0)
         world.gain = 0
-        assert first(items, Frame).address.part_id != before
+        assert first(items, Frame).id.part_id != before
         assert world.gain == 3
     assert not multiprocessing.active_children()
 

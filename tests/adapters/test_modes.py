@@ -11,12 +11,12 @@ from adapters.plc.signals import VerdictCode
 from adapters.sim.plc import Gate
 from adapters.store.database import open_log
 from adapters.store.log import SqlLog
-from agent.line.approvals import Approved, Permits
+from agent.line.approvals import Approvals, Approved
 from agent.values.events import Approval
 from agent.values.fingerprint import Fingerprint
 from agent.values.verdicts import SIMULATED, Cause, FrameResult, Mode, Outcome, Reason, Verdict
 from detector.errors import InputError
-from flawgate.app.records import open_ledger
+from flawgate.app.records import open_records
 from flawgate.app.validation.approve import _require_check
 from tests.adapters.cell import eventually, running_cell
 from tests.conftest import POROUS, SOUND
@@ -83,8 +83,8 @@ async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_pa
         await eventually(lambda: cell.rig.plc.inputs.fault_code == Cause.CHECK_DUE)
         await heedless(cell, "MASTER", POROUS)
         assert await cell.gate_for("D") is Gate.PASS
-    with open_ledger(tmp_path / "data") as ledger:
-        ledger.list_since_check(failed=True, as_json=True)
+    with open_records(tmp_path / "data") as records:
+        records.list_since_check(failed=True, as_json=True)
     assert [row["part_id"] for row in json.loads(capsys.readouterr().out)["parts"]] == ["B", "C"]
     async with running_cell(tmp_path, simulated=False, pixel_mm=0.1) as cell:
         await eventually(lambda: "views.main.pixel_mm was null and is 0.1" in caplog.text)
@@ -93,28 +93,30 @@ async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_pa
 
 @pytest.mark.parametrize(("hours_ago", "is_due"), [(0.5, False), (1.5, True), (30, True)])
 def test_check_expires_when_a_shift_starts_and_only_a_real_part_renews_it(hours_ago, is_due):
-    class Register:
+    class ApprovalStore:
         def approved(self, fingerprint):
             return Approved("1", "MASTER", now - timedelta(hours=hours_ago))
 
     now, fingerprint = datetime.now(UTC), Fingerprint("{}")
     starts = [(now + timedelta(hours=n)).astimezone().time() for n in (-1, 7, 15)]
-    permits = Permits(Mode.AUTOMATIC, Register(), [fingerprint], starts)
+    approvals = Approvals(Mode.AUTOMATIC, ApprovalStore(), [fingerprint], starts)
     good = Verdict("A", (), 0, fingerprint=fingerprint)
     check = dataclasses.replace(good, part_id="MASTER", reasons=(Reason(1, "", Outcome.REJECT),))
-    permits.vet(dataclasses.replace(check, frames=(FrameResult("main", 0, SIMULATED),)))
-    assert permits.vet(good).outcome is (Outcome.FAULT if is_due else Outcome.ACCEPT)
-    permits.vet(check)
-    assert permits.vet(good).outcome is Outcome.ACCEPT
+    approvals.enforce(dataclasses.replace(check, frames=(FrameResult("main", 0, SIMULATED),)))
+    assert approvals.enforce(good).outcome is (Outcome.FAULT if is_due else Outcome.ACCEPT)
+    approvals.enforce(check)
+    assert approvals.enforce(good).outcome is Outcome.ACCEPT
 
 
 def test_known_bad_part_is_not_accepted_under_another_recipe():
-    class Register:
+    class ApprovalStore:
         def approved(self, fingerprint):
             return Approved("1", f"MASTER{fingerprint.json}", datetime.now(UTC))
 
-    permits = Permits(Mode.AUTOMATIC, Register(), [Fingerprint("1"), other := Fingerprint("2")])
-    assert permits.vet(Verdict("MASTER1", (), 0, fingerprint=other)).outcome is Outcome.FAULT
+    approvals = Approvals(
+        Mode.AUTOMATIC, ApprovalStore(), [Fingerprint("1"), other := Fingerprint("2")]
+    )
+    assert approvals.enforce(Verdict("MASTER1", (), 0, fingerprint=other)).outcome is Outcome.FAULT
 
 
 async def test_an_older_reject_of_another_part_does_not_clear_a_failed_check(tmp_path):
@@ -147,7 +149,7 @@ def test_parts_in_doubt_reach_back_to_their_own_set_ups_check_whatever_the_clock
         for number, (part, reasons, own) in enumerate(parts):
             at = datetime.now(UTC) - timedelta(hours=number)
             log.append([Verdict(part, reasons, 0, fingerprint=own, decided_at=at)])
-    with open_ledger(tmp_path / "data") as ledger:
-        ledger.list_since_check(failed=True, as_json=True)
+    with open_records(tmp_path / "data") as records:
+        records.list_since_check(failed=True, as_json=True)
     listed = {row["part_id"] for row in json.loads(capsys.readouterr().out)["parts"]}
     assert listed == {"B", "MASTER", "C"}

@@ -20,7 +20,7 @@ from adapters.recording.reader import Recording
 from adapters.recording.writer import Bundle, RecordingFile
 from adapters.sim.plc import Gate
 from adapters.sim.rig import simulated_rig
-from agent.values.frames import Address, Frame
+from agent.values.frames import Frame, FrameId
 from detector.choices import Device, Polarity
 from detector.correction.bad_pixels import BadPixels
 from detector.correction.calibration import UNIT_GAIN, Calibration, Maps, Technique
@@ -176,8 +176,8 @@ async def test_disk_that_is_full_at_the_start_leaves_no_stub_and_stops_no_line(
 
 
 FRAMES = [
-    Frame(Address("a\udcff/é", None, 2**62, encoder=1.5), band(shape=(40, 33)), 0),
-    Frame(Address("b", "rim", 1), np.uint8(band(shape=(9, 7)) >> 8).T, 0, np.eye(7, 9, dtype=bool)),
+    Frame(FrameId("a\udcff/é", None, 2**62, encoder=1.5), band(shape=(40, 33)), 0),
+    Frame(FrameId("b", "rim", 1), np.uint8(band(shape=(9, 7)) >> 8).T, 0, np.eye(7, 9, dtype=bool)),
 ]
 FRAMES.append(replace(FRAMES[0], polarity=Polarity.VOIDS_DARK, stretched=True))
 

@@ -83,7 +83,7 @@ def test_bad_message_is_reported_once_and_the_feed_goes_on(address, bad, part, w
             sender.send_multipart(one)
         before, gap, after = receive(), receive(), receive()
     assert (type(before), type(after)) == (Frame, Frame)
-    assert (gap.address and gap.address.part_id) == part
+    assert (gap.id and gap.id.part_id) == part
     assert words in gap.reason.message
 
 
@@ -94,7 +94,7 @@ def test_message_over_the_socket_limit_is_reported_and_the_feed_reconnects(addre
         sender.send_multipart(message(1, bytes(wire.MAX_PIXEL_BYTES + 1)), copy=False)
         assert receive().reason.cause is Cause.FRAME_SIZE
         sender.send_multipart(message(2))
-        assert receive().address.part_id == "P2"
+        assert receive().id.part_id == "P2"
 
 
 def test_losses_and_repeats_are_found_and_a_restart_is_neither(address):
@@ -129,5 +129,5 @@ def test_sender_in_the_manual_works(address, tmp_path):
         code = sender.replace("tcp://127.0.0.1:5555", address)
         subprocess.run([sys.executable, "-c", code, tmp_path / "A17.png"], check=True, timeout=30)
         frame = receive()
-    assert frame.address.part_id == "A17"
+    assert frame.id.part_id == "A17"
     np.testing.assert_array_equal(frame.pixels, POROUS)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from agent.rules.check import Setting
+from agent.rules.check import ViewSettings
 from agent.rules.examples import run_example
 from agent.rules.judge import Judge
 from agent.rules.layout import Layout
@@ -32,7 +32,7 @@ def judge_of(text, pixel_mm=0.1, card=CARD, folder=Path(), *, complete=True):
     return Judge(
         recipe,
         {
-            n: Setting(v, card, v.pixel_mm or pixel_mm, Layout(v, folder.joinpath))
+            n: ViewSettings(v, card, v.pixel_mm or pixel_mm, Layout(v, folder.joinpath))
             for n, v in views.items()
         },
     )

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.inspection.conditioning import Conditioner, Radiograph
-from agent.values.frames import Address, Frame, Gap
+from agent.values.frames import Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.choices import Polarity
 from detector.correction.calibration import Calibration, Technique
@@ -14,7 +14,7 @@ BRIGHT, DARK = Polarity
 
 
 def frame(pixels, index=0, *, last=True, **more):
-    return Frame(Address("A", None, 0, index=index, last=last), pixels.copy(), 0, **more)
+    return Frame(FrameId("A", None, 0, index=index, last=last), pixels.copy(), 0, **more)
 
 
 @pytest.mark.parametrize(
@@ -38,10 +38,8 @@ def test_average_is_of_exactly_its_frames_or_is_a_gap(count, fates):
     for index, fate in enumerate(fates):
         item = frame(np.full((2, 2), 12 * index, np.uint8), index, last=index + 1 == len(fates))
         if fate != "lost":
-            out = conditioner(
-                Gap(item.address, Reason(Cause.FRAME_LOST, "")) if fate != "ok" else item
-            )
+            out = conditioner(Gap(item.id, Reason(Cause.FRAME_LOST, "")) if fate != "ok" else item)
             if isinstance(out, Radiograph):
-                found[out.address.index] = out.pixels[0, 0]
+                found[out.id.index] = out.pixels[0, 0]
     whole = [n for n in range(len(fates)) if fates[n * count :][:count] == ["ok"] * count]
     assert found == {n: 12 * (n * count + (count - 1) / 2) for n in whole}

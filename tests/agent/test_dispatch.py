@@ -6,7 +6,7 @@ import time
 import pytest
 
 from agent.line.dispatch import Dispatcher
-from agent.line.log_writer import Journal, NoLog
+from agent.line.log_writer import LogWriter, NoLog
 from agent.ports import Delivery
 from agent.values.verdicts import Cause, Outcome, Section, Verdict
 
@@ -19,8 +19,8 @@ async def test_weld_is_no_better_than_a_section_that_is_withdrawn_while_it_waits
             is_first_try = verdict.section and verdict.outcome is Outcome.ACCEPT
             return delivery if is_first_try else Delivery.ACKNOWLEDGED
 
-    committing = asyncio.create_task((journal := Journal(NoLog())).run())
-    dispatcher, deadline = Dispatcher(journal, Plc()), time.monotonic() + 60
+    committing = asyncio.create_task((log_writer := LogWriter(NoLog())).run())
+    dispatcher, deadline = Dispatcher(log_writer, Plc()), time.monotonic() + 60
     section = Verdict("W", (), deadline, trigger=1, id="w-1", section=Section(1, 0, 9, "px"))
     verdicts = section, Verdict("W", (), deadline, trigger=1, id="w")
     finals = await asyncio.gather(*map(dispatcher.dispatch, verdicts))
@@ -35,8 +35,8 @@ async def test_weld_that_its_sections_make_late_does_not_blame_the_log():
             await asyncio.sleep(0.2 if verdict.section else 0)
             return Delivery.UNCONFIRMED
 
-    committing = asyncio.create_task((journal := Journal(NoLog())).run())
-    now, dispatcher = time.monotonic(), Dispatcher(journal, Plc())
+    committing = asyncio.create_task((log_writer := LogWriter(NoLog())).run())
+    now, dispatcher = time.monotonic(), Dispatcher(log_writer, Plc())
     section = Verdict("W", (), now + 60, trigger=1, id="w-1", section=Section(1, 0, 9, "px"))
     verdicts = section, Verdict("W", (), now + 0.1, trigger=1, id="w")
     _, weld = await asyncio.gather(*map(dispatcher.dispatch, verdicts))

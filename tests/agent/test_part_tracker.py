@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from agent.inspection.conditioning import Radiograph
 from agent.inspection.view_frames import Stills
-from agent.line.part_tracker import REUSE_AFTER_S, Parts
-from agent.line.programs import Procedure
+from agent.line.part_tracker import REUSE_AFTER_S, PartTracker
+from agent.line.programs import InspectionProgram
 from agent.line.sequence import SequenceCheck
 from agent.values.events import EventKind
-from agent.values.frames import Address, Gap, Trigger
+from agent.values.frames import FrameId, Gap, Trigger
 from agent.values.verdicts import Cause, FrameResult, Outcome, Reason, Verdict
 from tests.agent.rulebook import scene_of
 
@@ -30,12 +30,12 @@ class Bench:
         self.entries, self.now, self.numbers = [], 0.0, itertools.count(1)
         self.views, self.named = set(views), {}
         crack = Reason(Cause.FORBIDDEN, "crack", Outcome.REJECT)
-        surveyors = dict.fromkeys(views, SimpleNamespace(new_take=Stills))
-        procedure = Procedure(
-            1, "test", surveyors, lambda scenes: [crack for s in scenes if s.indications], None
+        inspectors = dict.fromkeys(views, SimpleNamespace(new_frames=Stills))
+        program = InspectionProgram(
+            1, "test", inspectors, lambda scenes: [crack for s in scenes if s.indications], None
         )
-        self.parts = Parts(
-            [procedure], deadline_s=deadline_s, triggered=triggered, emit=self.entries.append
+        self.parts = PartTracker(
+            [program], deadline_s=deadline_s, triggered=triggered, emit=self.entries.append
         )
 
     @property
@@ -53,7 +53,7 @@ class Bench:
         self.parts.trigger(Trigger(next(self.numbers), part, view, self.now, **more), self.now)
 
     def frame(self, part, view, *, flawed=False):
-        frame = Radiograph(Address(part, view, next(self.numbers)), PIXELS, self.now)
+        frame = Radiograph(FrameId(part, view, next(self.numbers)), PIXELS, self.now)
         if ticket := self.parts.frame(frame, self.now):
             result = FrameResult(ticket.view, 0, None, scene=FLAW if flawed else None)
             self.parts.inspected(ticket, result, self.now)
@@ -104,14 +104,14 @@ def test_one_verdict_a_part_and_accept_only_if_every_view_was_inspected_in_time(
     def at(time, action, *arguments):
         heapq.heappush(agenda, (time, next(order), action, arguments))
 
-    def receive(address, fate):
-        if check.is_repeat("", address):
+    def receive(frame_id, fate):
+        if check.is_repeat("", frame_id):
             return
-        if gap := check.advance("", address):
+        if gap := check.advance("", frame_id):
             bench.parts.gap(gap, bench.now)
         if fate.content == "malformed":
-            bench.parts.gap(Gap(address, Reason(Cause.FRAME_MALFORMED, "")), bench.now)
-        elif ticket := bench.parts.frame(Radiograph(address, PIXELS, bench.now), bench.now):
+            bench.parts.gap(Gap(frame_id, Reason(Cause.FRAME_MALFORMED, "")), bench.now)
+        elif ticket := bench.parts.frame(Radiograph(frame_id, PIXELS, bench.now), bench.now):
             at(bench.now + fate.inference_takes, finish, ticket, fate)
 
     def finish(ticket, fate):
@@ -127,7 +127,7 @@ def test_one_verdict_a_part_and_accept_only_if_every_view_was_inspected_in_time(
             if triggered and fate.trigger_at is not None:
                 at(start + fate.trigger_at, bench.trigger, name, view)
             for delay in fate.arrivals:
-                at(start + delay, receive, Address(name, view, number * len(views) + index), fate)
+                at(start + delay, receive, FrameId(name, view, number * len(views) + index), fate)
         signs = [t for t in triggers if t is not None] + [t for f in part for t in f.arrivals]
         if not signs:
             continue

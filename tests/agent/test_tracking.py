@@ -7,8 +7,8 @@ from agent.inspection.views.bead import find_bead
 from agent.inspection.welds.film import Film
 from agent.inspection.welds.plan import plan_film
 from agent.inspection.welds.tracking import Tracker
-from agent.values.frames import Address
-from agent.values.scenes import Footing, Pose
+from agent.values.frames import FrameId
+from agent.values.scenes import Pose, WeldPosition
 from agent.values.verdicts import FrameResult
 from detector.data.dataset import load_items
 from detector.errors import InputError
@@ -25,8 +25,8 @@ def sighted(flaws, step_px=30, frames=60):
         for start, end, y in flaws(travel):
             x1, x2 = np.clip([start - travel, end - travel], 0, FRAME[1])
             rows += [("slag", 1, [(x1, y), (x2, y), (x2, y + 6), (x1, y + 6)])] * int(x2 > x1)
-        footing = Footing(Pose(0, travel, 0), travel, travel + FRAME[1], 4)
-        tracker.add(scene_of(rows), FRAME, footing)
+        position = WeldPosition(Pose(0, travel, 0), travel, travel + FRAME[1], 4)
+        tracker.add(scene_of(rows), FRAME, position)
     return sorted((t.points[:, 0].min(), t.points[:, 0].max()) for t in tracker.flaws())
 
 
@@ -64,13 +64,13 @@ def test_real_clip_that_jumps_and_turns_has_a_few_pores_and_not_206(real_data):
         load_items(real_data / "pipe-welds/val/air-hole11"),
     )
     for index, item in enumerate(items):
-        address = Address("W", None, index, index=index, last=index + 1 == len(items))
+        frame_id = FrameId("W", None, index, index=index, last=index + 1 == len(items))
         scene = scene_of(
             [("pore", 1, Outline.of_box(flaw.xyxy).points_xy) for flaw in item.example.flaws]
         )
-        footing = film.odometer.locate(Radiograph(address, item.example.pixels, 0))
-        film.admit(address)
-        keys = {"scene": scene, "footing": footing, "shape": item.example.pixels.shape}
+        position = film.odometer.locate(Radiograph(frame_id, item.example.pixels, 0))
+        film.admit(frame_id)
+        keys = {"scene": scene, "position": position, "shape": item.example.pixels.shape}
         assert not list(film.add(FrameResult("main", index, None, index=index, **keys)))
     [whole] = film.finish()
     assert sum(len(item.example.flaws) for item in items) == 206
@@ -87,11 +87,11 @@ def filmed(rule, rows, starts, travel="", lost_first=0):
     judge = judge_of(f"[views.main]\nalong_deg = 180\ntravel = {{ {speed} }}\n{rule}", None)
     film, stretches = Film(plan_film("main", judge)), []
     for index, start in enumerate(starts, lost_first):
-        film.admit(Address("W", None, index, index=index, last=start == starts[-1]))
+        film.admit(FrameId("W", None, index, index=index, last=start == starts[-1]))
         seen = [(name, 0.95, np.subtract(points, (start, 0))) for name, points in rows(index)]
         keys = {"scene": scene_of(seen), "shape": FRAME, "index": index}
-        footing = Footing(Pose(0, start, 0), start, start + FRAME[1], 4)
-        stretches += film.add(FrameResult("main", index, None, footing=footing, **keys))
+        position = WeldPosition(Pose(0, start, 0), start, start + FRAME[1], 4)
+        stretches += film.add(FrameResult("main", index, None, position=position, **keys))
     return [[*one.reasons, *judge(one.scenes)] for one in [*stretches, *film.finish()]]
 
 
@@ -124,7 +124,7 @@ def tracked(rows):
     tracker = Tracker()
     for number in range(12):
         boxes = [(n, s, [(a, 99), (b, 99), (b, 105), (a, 105)]) for n, s, a, b in rows(number)]
-        tracker.add(scene_of(boxes), FRAME, Footing(Pose(0, 0, 0), 0, FRAME[1], 4))
+        tracker.add(scene_of(boxes), FRAME, WeldPosition(Pose(0, 0, 0), 0, FRAME[1], 4))
     return tracker.flaws()
 
 

@@ -19,7 +19,7 @@ from detector.errors import InputError
 from detector.models.model import Model
 from detector.runtime.engines.cpu import OpenVinoEngine
 from detector.runtime.self_test import self_test
-from flawgate.commissioning.drill.agent_process import Patient
+from flawgate.commissioning.drill.agent_process import AgentProcess
 from tests.adapters.cell import eventually, query, running_cell
 from tests.cli.conftest import PROGRAM, lines
 from tests.conftest import POROUS, SOUND, lacking
@@ -37,7 +37,7 @@ plc = {{type = "modbus", host = "127.0.0.1", port = {}, timeout_ms = 3000}}
 def patient(folder, rig, deadline_ms, **variables):
     text = CELL.format(deadline_ms, rig.feed.settings.address, rig.settings.port)
     (folder / "cell.toml").write_text(text)
-    return Patient(folder / "cell.toml", variables)
+    return AgentProcess(folder / "cell.toml", variables)
 
 
 async def test_a_second_agent_is_refused_and_a_kill_leaves_no_part_without_a_verdict(tmp_path):

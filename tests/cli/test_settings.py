@@ -4,8 +4,8 @@ import pytest
 
 from agent.rules.recipe import Recipe
 from detector.errors import InputError
-from flawgate.app.assembly.recipes import load_criteria
-from flawgate.app.assembly.sources import Inlet
+from flawgate.app.assembly.recipes import load_recipe
+from flawgate.app.assembly.sources import SourceConfig
 from flawgate.app.run_line import load_recipes
 from flawgate.app.settings import load_settings
 
@@ -16,7 +16,7 @@ RECIPE = (CONFIG / "recipes/small-pores-allowed.toml").read_text()
 
 def recipes_of(path):
     cell = load_settings(path)
-    inlets = [Inlet(one, CONFIG, cell.polarity, cell.pixel_mm) for one in cell.source]
+    inlets = [SourceConfig(one, CONFIG, cell.polarity, cell.pixel_mm) for one in cell.source]
     return load_recipes(cell, CONFIG, inlets)
 
 
@@ -115,4 +115,4 @@ def test_file_saved_by_notepad_is_the_same_recipe_or_says_why_not(tmp_path):
 def test_wrong_recipe_names_the_file_and_the_rule(tmp_path, weld, old, new, message):
     (path := tmp_path / "r.toml").write_text(RECIPE.replace(old, new))
     with pytest.raises(InputError, match=f"r.toml.*{message}"):
-        load_criteria(path, weld)
+        load_recipe(path, weld)

@@ -17,12 +17,12 @@ from detector.models.convert import to_model, to_network
 from detector.models.yolov5 import YoloV5
 from detector.models.yolov10 import YoloV10
 from detector.runtime.engines.reference import TorchEngine
-from detector.runtime.engines.sparse_heatmap import Sifted
+from detector.runtime.engines.sparse_heatmap import SparseHeatmap
 from detector.synthesis.fields import texture
 from detector.synthesis.simulator import WeldSimulator
 from detector.training.job import Job
 from detector.training.preset import Preset
-from detector.training.training_data import Material
+from detector.training.training_data import TrainingData
 from tests.detector.test_engines import ENGINES, engine_of
 
 PAPERS = {
@@ -43,7 +43,7 @@ def parameters(module):
 
 
 def job_for(architecture):
-    return Job(Material("test", WeldSimulator(), 96, 1, []), architecture, Preset(), minutes=1)
+    return Job(TrainingData("test", WeldSimulator(), 96, 1, []), architecture, Preset(), minutes=1)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,9 @@ def lively_model(architecture):
 def outputs(engine, windows):
     engine.buffer(0, windows.shape)[:] = windows
     engine.launch(0, len(windows))
-    return np.array([one.whole() if isinstance(one, Sifted) else one for one in engine.wait(0)])
+    return np.array(
+        [one.whole() if isinstance(one, SparseHeatmap) else one for one in engine.wait(0)]
+    )
 
 
 @pytest.mark.parametrize("engine_name", ENGINES)

@@ -10,8 +10,8 @@ from detector.errors import InspectionError
 from detector.models import heatmap
 from detector.runtime.detector import Detector
 from detector.runtime.engines.cuda import CudaEngine
-from detector.runtime.engines.sparse_heatmap import Sifted
-from detector.runtime.engines.sparse_output import sift
+from detector.runtime.engines.sparse_heatmap import SparseHeatmap
+from detector.runtime.engines.sparse_output import pack_sparse
 from tests.conftest import band
 from tests.detector.test_engines import exactly, flawed_welds, needs_gpu
 
@@ -30,9 +30,9 @@ def random_map(seed, flaws):
 
 
 def sifted(output):
-    row = sift(torch.tensor(output[None]))[0].numpy()
+    row = pack_sparse(torch.tensor(output[None]))[0].numpy()
     stale = np.random.default_rng(0).normal(0, 9, output.shape).astype(np.float32)
-    return Sifted(row, stale, lambda: output)
+    return SparseHeatmap(row, stale, lambda: output)
 
 
 @given(seed=st.integers(0, 999), flaws=st.integers(0, 15), cut=st.integers(0, 31))
@@ -58,14 +58,14 @@ def test_value_that_is_not_finite_is_never_sifted_out(channel, value):
 
 def test_sifting_reads_no_value_and_brings_little_back():
     maps = torch.empty(1, 28, 384, 384, device="meta")  # any look at a value would raise
-    assert sift(maps).numel() < maps.numel() / 14
+    assert pack_sparse(maps).numel() < maps.numel() / 14
 
 
 @pytest.mark.parametrize("room", [1024, 4])
 def test_engine_gives_the_same_whether_or_not_the_cells_fit(engine, weld, monkeypatch, room):
     frames = flawed_welds(4)
     with monkeypatch.context() as patch:
-        patch.setattr(Sifted, "spread", lambda *_: None)
+        patch.setattr(SparseHeatmap, "spread", lambda *_: None)
         wanted = [exactly(Detector(engine, weld.card).detect(frame)) for frame in frames]
     monkeypatch.setattr("detector.runtime.engines.sparse_heatmap._LEAST_CELLS", room)
     detector = Detector(CudaEngine(weld, engine.device), weld.card)

@@ -19,7 +19,7 @@ from detector.runtime.engines.cpu import OpenVinoEngine
 from detector.training import loop
 from detector.training.job import Job
 from detector.training.preset import Preset
-from detector.training.training_data import Material
+from detector.training.training_data import TrainingData
 
 PRESETS = sorted((Path(__file__).parents[2] / "config/training").glob("*.toml"))
 
@@ -35,8 +35,8 @@ def spot(seed):
 def job_for(arch, epochs, preset=None, **more):
     preset = preset or Preset(batch=8)
     items = [Item(f"{n}.png", spot(n), None) for n in range(20)]
-    material = Material.labelled("spots", items, preset, 0.1, 0)
-    return Job(material, Architecture.named(arch), preset, None, epochs, **more)
+    data = TrainingData.labelled("spots", items, preset, 0.1, 0)
+    return Job(data, Architecture.named(arch), preset, None, epochs, **more)
 
 
 @pytest.mark.parametrize("way", range(8))
@@ -105,9 +105,9 @@ def test_fine_tuning_keeps_all_but_the_outputs_that_name_classes(weld):
 
 @pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.name)
 def test_preset_loads_and_gives_crops(path):
-    material = job_for(Arch.FLAWNET, 1, Preset.load(path)).material
-    rng, shape = np.random.default_rng(0), (material.side,) * 2
-    assert all(material.examples.draw(rng, shape).pixels.shape == shape for _ in range(20))
+    data = job_for(Arch.FLAWNET, 1, Preset.load(path)).data
+    rng, shape = np.random.default_rng(0), (data.side,) * 2
+    assert all(data.examples.draw(rng, shape).pixels.shape == shape for _ in range(20))
 
 
 def test_model_survives_its_file(weld, tmp_path):

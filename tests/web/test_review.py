@@ -9,7 +9,7 @@ import tifffile
 from adapters.store.queries import Search
 from agent.values.verdicts import Cause
 from detector.data.dataset import load_items
-from flawgate.app.records import open_ledger
+from flawgate.app.records import open_records
 from tests.adapters.cell import eventually
 from tests.adapters.test_moving_welds import TRAVELS, film, recipe_in
 from tests.conftest import POROUS
@@ -36,12 +36,12 @@ async def test_decisions_are_added_and_change_neither_verdict_nor_gate(station):
     assert (await station.get("/api/parts"))["parts"][0]["disposition"] == "reject"
     await station.get("/api/parts?since=0001-01-01T00:00", 400)
     assert (await station.get(f"/api/parts/{held}"))["decisions"][1]["marks"] == [CONFIRMED]
-    with open_ledger(station.folder / "data") as ledger:
-        assert ledger.verify(None, as_json=True)
+    with open_records(station.folder / "data") as records:
+        assert records.verify(None, as_json=True)
     with closing(sqlite3.connect(station.folder / "data/flawgate.db")) as database, database:
         database.execute("UPDATE decisions SET author = 'another'")
-    with open_ledger(station.folder / "data") as ledger:
-        assert not ledger.verify(None, as_json=True)
+    with open_records(station.folder / "data") as records:
+        assert not records.verify(None, as_json=True)
 
 
 async def test_unsound_decisions_are_refused(station):
@@ -99,8 +99,8 @@ async def test_marks_export_as_a_set_that_training_reads(station):
 
     archive = await station.get("/api/training.zip", headers=as_("inspector"))
     zipfile.ZipFile(io.BytesIO(archive)).extractall(station.folder / "page")
-    with open_ledger(station.folder / "data") as ledger:
-        ledger.write_training(Search(), station.folder / "command")
+    with open_records(station.folder / "data") as records:
+        records.write_training(Search(), station.folder / "command")
     for folder in ("page", "command"):
         items = {one.name[:32]: one.example for one in load_items(station.folder / folder)}
         assert {key: [flaw.name for flaw in one.flaws] for key, one in items.items()} == {

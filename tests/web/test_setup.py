@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from adapters.recording.setup import RecipeSetup, SourceSetup
-from adapters.web.messages import Preview, ViewBrief
+from adapters.web.messages import Preview, ViewConfig
 from agent.line.observers import Pairing
 from agent.rules.recipe import Recipe
 from agent.rules.view import View
 from detector.errors import InputError
 from flawgate.app.assembly.offline import plain_setup
-from flawgate.app.assembly.recipes import load_criteria
-from flawgate.app.recipe_editor import CellWorkshop
+from flawgate.app.assembly.recipes import load_recipe
+from flawgate.app.recipe_editor import CellRecipeEditor
 from tests.conftest import SOUND
 from tests.web.station import PICTURES, RECIPE, as_
 
@@ -22,22 +22,22 @@ BAND = [[20, 80], [300, 80], [300, 180.5], [20, 180]]
 FRAME = Preview(1, Pairing("", 1, "main"), "P1", SOUND, inverted=False)
 
 
-def workshop_in(folder, text):
+def editor_in(folder, text):
     if path := text and folder / "recipe.toml":
         path.write_bytes(text.encode())
     views = (path and Recipe.load(path).views) or {"main": View()}
-    briefs = {(1, name): ViewBrief(None, 0.1, (), view.polygons) for name, view in views.items()}
+    briefs = {(1, name): ViewConfig(None, 0.1, (), view.polygons) for name, view in views.items()}
     own = {"recipes": (RecipeSetup(path=path),), "sources": (SourceSetup(pixel_mm=0.1),)}
-    return CellWorkshop(plain_setup().model_copy(update=own), folder, briefs)
+    return CellRecipeEditor(plain_setup().model_copy(update=own), folder, briefs)
 
 
-def draw(workshop, zones, ignore=(), view="main"):
+def draw(editor, zones, ignore=(), view="main"):
     polygons = {"zones": zones, "ignore": dict(ignore)}
-    return workshop.draft((1, view), polygons, FRAME, as_reference=False)
+    return editor.draft((1, view), polygons, FRAME, as_reference=False)
 
 
 def draft_of(folder, text, zones, ignore=()):
-    return draw(workshop_in(folder, text), zones, ignore)
+    return draw(editor_in(folder, text), zones, ignore)
 
 
 async def test_zones_are_drawn_on_the_latest_frame_and_saved_beside_the_recipe(station, weld):
@@ -60,7 +60,7 @@ async def test_zones_are_drawn_on_the_latest_frame_and_saved_beside_the_recipe(s
     await save(404, view="../x")
     assert not list(station.folder.glob("*draft*"))
     path = Path((await save(201, as_reference=True))["path"])
-    layout = load_criteria(path, weld, lambda *_: 0.1).judge.settings["main"].layout
+    layout = load_recipe(path, weld, lambda *_: 0.1).judge.settings["main"].layout
     assert list(layout.zones) == ["band"]
     assert np.array_equal(layout.reference.pixels, PICTURES["review"])
     assert (station.folder / "recipe.toml").read_text() == RECIPE
@@ -124,10 +124,10 @@ async def test_dropped_image_is_judged_outside_the_log(station):
 
 
 def test_drafts_build_on_each_other_and_never_undo_an_edit_of_the_recipe(tmp_path):
-    workshop = workshop_in(tmp_path, text := RECIPE + "[views.top]\n[views.side]\n")
-    draw(workshop, {"a": BAND}, view="top")
-    views = Recipe.load(draw(workshop, {"b": BAND}, view="side")).views
+    editor = editor_in(tmp_path, text := RECIPE + "[views.top]\n[views.side]\n")
+    draw(editor, {"a": BAND}, view="top")
+    views = Recipe.load(draw(editor, {"b": BAND}, view="side")).views
     assert [list(view.zones) for view in views.values()] == [["a"], ["b"]]
     (tmp_path / "recipe.toml").write_text(f"{text}frame_shape = [256, 320]\nzones.c = {BAND}")
     with pytest.raises(InputError, match="changed since the start"):
-        draw(workshop, {}, view="side")
+        draw(editor, {}, view="side")

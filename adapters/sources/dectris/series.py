@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agent.line.sequence import SequenceCheck
-from agent.values.frames import Address, Duplicate, Frame, Gap
+from agent.values.frames import Duplicate, Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.errors import InspectionError
 from detector.images.limits import MAX_PIXELS, check_size
@@ -99,39 +99,39 @@ class DectrisFormat:
         if series and series.next_number < (planned := series.start.images or 0):
             text = f"series {series.start.series} ended at {series.next_number} of {planned} images"
             named = _named(series.start.appendix)
-            address = named and Address(*named[:2], series.next_number, index=series.next_number)
-            yield Gap(address, Reason(Cause.FRAME_LOST, text))
+            frame_id = named and FrameId(*named[:2], series.next_number, index=series.next_number)
+            yield Gap(frame_id, Reason(Cause.FRAME_LOST, text))
 
     def _take(self, image: Image, at: float) -> Iterator[Frame | Gap | Duplicate]:
         if not self._series or self._series.start.series != image.series:
             yield from self._end()
             self._series = _Series(Start(image.series, None))
         series = self._series
-        if self.sequence.is_repeat(series.stream, address := self._address(image, series)):
-            yield Duplicate(address)
+        if self.sequence.is_repeat(series.stream, frame_id := self._frame_id(image, series)):
+            yield Duplicate(frame_id)
             return
         series.next_number = image.number + 1
-        if gap := self.sequence.advance(series.stream, address):
+        if gap := self.sequence.advance(series.stream, frame_id):
             yield gap
         try:
-            frame = _frame(address, image.decode(), at)
+            frame = _frame(frame_id, image.decode(), at)
         except Exception as error:  # noqa: BLE001 - as above
             text = f"image {image.number} of series {image.series}: {_told(error)}"
-            yield Gap(address, Reason(Cause.FRAME_MALFORMED, text))
+            yield Gap(frame_id, Reason(Cause.FRAME_MALFORMED, text))
         else:
             yield frame
 
-    def _address(self, image: Image, series: _Series) -> Address:
+    def _frame_id(self, image: Image, series: _Series) -> FrameId:
         """A detector repeats an appendix, so a name with no count stands for the series."""
         if not (named := _named(image.appendix) or _named(series.start.appendix)):
             group, index = divmod(image.number, self._average)
             part_id, last = f"{self._prefix}{image.series}-{group}", index + 1 == self._average
-            return Address(part_id, None, image.number, index=index, last=last)
+            return FrameId(part_id, None, image.number, index=index, last=last)
         if named != series.named and named.frames:
             series.named, series.named_from = named, image.number
         index = image.number - series.named_from if named.frames else image.number
         last = index + 1 == (named.frames or series.start.images)
-        return Address(named.part_id, named.view, image.number, index=max(0, index), last=last)
+        return FrameId(named.part_id, named.view, image.number, index=max(0, index), last=last)
 
 
 def whole_number(value: Any) -> int:
@@ -163,7 +163,7 @@ def byte_count(shape: Sequence[int], dtype: str) -> int:
     return math.prod(shape) * np.dtype(dtype).itemsize
 
 
-def _frame(address: Address, values: NDArray[Any], at: float) -> Frame:
+def _frame(frame_id: FrameId, values: NDArray[Any], at: float) -> Frame:
     """Mask the value that means "no data", and fit 32-bit counts into 16."""
     mask = values == np.iinfo(values.dtype).max
     missing, spare_bits = mask if mask.any() else None, 0
@@ -174,7 +174,7 @@ def _frame(address: Address, values: NDArray[Any], at: float) -> Frame:
         spare_bits = max(0, top.bit_length() - 16)
         values = (counts >> spare_bits).clip(max=65_535).astype(np.uint16)
     native = values.astype(values.dtype.newbyteorder("="), copy=False)
-    return Frame(address, native, at, missing, stretched=bool(spare_bits))
+    return Frame(frame_id, native, at, missing, stretched=bool(spare_bits))
 
 
 def _named(appendix: Any) -> _Name | None:

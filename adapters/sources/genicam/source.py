@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from adapters.sources.genicam.messages import Armed, CameraError, Opened, Order, Taken
 from adapters.sources.genicam.process import CameraProcess, check_installation
 from adapters.sources.settings import GenICamSettings
-from agent.values.frames import Address, Exposure, Frame, Gap
+from agent.values.frames import Exposure, Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.errors import InputError
 
@@ -126,30 +126,30 @@ class GenICamSource:
 
     def _give_up(self, cause: Cause, problem: str) -> Iterator[Gap]:
         take, self._take = self._take, None
-        address = replace(self._address(take, 0), last=True) if take and take.exposure else None
-        yield Gap(address, Reason(cause, f"{self._name} {problem}"))
+        frame_id = replace(self._frame_id(take, 0), last=True) if take and take.exposure else None
+        yield Gap(frame_id, Reason(cause, f"{self._name} {problem}"))
 
     def _deliver(self, take: _Take, shot: Taken) -> Iterator[Frame | Gap]:
-        frame_id = shot.frame_id if shot.frame_id is not None else take.expected_id
-        if lost := lost_between(take.expected_id, frame_id):
+        number = shot.frame_id if shot.frame_id is not None else take.expected_id
+        if lost := lost_between(take.expected_id, number):
             frames = "1 frame" if lost == 1 else f"{lost} frames"
-            problem = f"lost {frames} before frame {frame_id}"
+            problem = f"lost {frames} before frame {number}"
             if take.exposure and not take.filming:
                 yield from self._give_up(Cause.FRAME_LOST, problem)
                 return
             take.index += lost
             yield Gap(None, Reason(Cause.FRAME_LOST, f"{self._name} {problem}"))
-        take.expected_id = None if frame_id is None else frame_id + 1
-        address = self._address(take, frame_id or 0)
+        take.expected_id = None if number is None else number + 1
+        frame_id = self._frame_id(take, number or 0)
         take.index += 1
-        if take.exposure and address.last:
+        if take.exposure and frame_id.last:
             self._take = None
         if shot.pixels is None:
-            yield Gap(address, Reason(Cause.FRAME_LOST, f"a frame of {self._name} {shot.problem}"))
+            yield Gap(frame_id, Reason(Cause.FRAME_LOST, f"a frame of {self._name} {shot.problem}"))
         else:
-            yield Frame(address, shot.pixels, time.monotonic())
+            yield Frame(frame_id, shot.pixels, time.monotonic())
 
-    def _address(self, take: _Take, frame_id: int) -> Address:
+    def _frame_id(self, take: _Take, number: int) -> FrameId:
         group, index = divmod(take.index, self._average)
         exposure, last = take.exposure, index + 1 == self._average
         if take.filming:
@@ -160,12 +160,12 @@ class GenICamSource:
             )
         part_id = exposure.part_id if exposure else f"{self._name}-{self._run}-{group + 1}"
         view = exposure.view if exposure else None
-        return Address(part_id, view, frame_id % 2**63, index=index, last=last)
+        return FrameId(part_id, view, number % 2**63, index=index, last=last)
 
 
-def lost_between(expected: int | None, frame_id: int | None) -> int:
+def lost_between(expected: int | None, number: int | None) -> int:
     """Count the ids that were skipped. A producer's own count of losses cannot be trusted."""
-    if expected is None or frame_id is None:
+    if expected is None or number is None:
         return 0
-    wrapped = frame_id < _LAST_SHORT_ID // 2 < expected <= _LAST_SHORT_ID + 1
-    return max(0, frame_id + wrapped * _LAST_SHORT_ID - expected)
+    wrapped = number < _LAST_SHORT_ID // 2 < expected <= _LAST_SHORT_ID + 1
+    return max(0, number + wrapped * _LAST_SHORT_ID - expected)

@@ -18,13 +18,13 @@ _MOST_VIEWERS, _MOST_CALLS, _MOST_OFFER_BYTES = 32, 4, 2**16
 @routes.get("/api/cell")
 async def cell(request: web.Request) -> web.Response:
     """Give what stays the same while the line runs."""
-    brief = request.app[STATION].brief
+    config = request.app[STATION].config
     views = [
-        {"recipe": number, "recipe_name": brief.recipes[number], "view": name}
+        {"recipe": number, "recipe_name": config.recipes[number], "view": name}
         | {"pixel_mm": view.pixel_mm, "classes": view.classes}
-        for (number, name), view in brief.views.items()
+        for (number, name), view in config.views.items()
     ]
-    return as_json({"name": brief.cell, "mode": brief.mode, "views": views})
+    return as_json({"name": config.cell, "mode": config.mode, "views": views})
 
 
 @routes.get("/api/state")

@@ -68,7 +68,7 @@ async def picture(request: web.Request) -> web.Response:
     kept = {row["id"]: row for row in (await _dossier(request))["evidence"] if row["kept"]}
     if not (row := kept.get(request.match_info["picture"])):
         raise web.HTTPNotFound(text="there is no such picture, or it has made room for newer ones")
-    content = await asyncio.to_thread(read_evidence, request.app[STATION].brief.data_dir, row)
+    content = await asyncio.to_thread(read_evidence, request.app[STATION].config.data_dir, row)
     if request.match_info["form"] == "raw":
         return as_pixels(await asyncio.to_thread(pixels_of, content))
     return _download(content, Path(row["path"]).name, "image/tiff")
@@ -85,7 +85,7 @@ async def decide(request: web.Request) -> web.Response:
         found = await _dossier(request)
         if ruling.seen not in (None, len(found["decisions"])):
             raise web.HTTPConflict(text="somebody has just decided on this part; read that first")
-        decision = await asyncio.to_thread(ruling.on, found, session.name, station.brief.data_dir)
+        decision = await asyncio.to_thread(ruling.on, found, session.name, station.config.data_dir)
         is_committed = await station.line.record(decision)
     logger.info("%a decided %s on %a", session.name, ruling.disposition, found["part_id"])
     return as_json({"id": decision.id, "committed": is_committed}, 201 if is_committed else 202)
@@ -100,7 +100,7 @@ async def training_set(request: web.Request) -> web.Response:
     def pack(connection: Connection) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
         with zipfile.ZipFile(file, "w") as archive:
-            for name, content in training_files(connection, station.brief.data_dir, Search()):
+            for name, content in training_files(connection, station.config.data_dir, Search()):
                 archive.writestr(name, content)
         file.seek(0)
         return file

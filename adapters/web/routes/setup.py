@@ -50,7 +50,7 @@ class _Draft(_View):
 @routes.get("/api/setup/zones")
 async def zones(request: web.Request) -> web.Response:
     """Give a view's polygons, and the lines of its masks and edges."""
-    view = request.app[STATION].brief.views[
+    view = request.app[STATION].config.views[
         _view(request, _View.model_validate(dict(request.query)))
     ]
     lines = [one.points_xy.round(1).tolist() for one in view.layout.lines(Pose())]
@@ -61,7 +61,7 @@ async def zones(request: web.Request) -> web.Response:
 async def picture(request: web.Request) -> web.Response:
     """Give a view's reference, or else its latest frame."""
     station, key = request.app[STATION], _view(request, _View.model_validate(dict(request.query)))
-    if reference := station.brief.views[key].layout.reference:
+    if reference := station.config.views[key].layout.reference:
         return as_pixels(reference.pixels)
     if not (frame := await station.line.look(key)):
         raise web.HTTPNotFound(text="this view has no reference and no frame yet; send a good part")
@@ -80,7 +80,7 @@ async def draft(request: web.Request) -> web.Response:
     polygons = wanted.model_dump(mode="json", include={"zones", "ignore"})
     async with station.busy:
         path = await asyncio.to_thread(
-            station.workshop.draft, key, polygons, frame, as_reference=wanted.as_reference
+            station.editor.draft, key, polygons, frame, as_reference=wanted.as_reference
         )
     session = await station.guard.session_of(request)
     logger.info("%a saved the draft %s", session and session.name, path)
@@ -101,13 +101,13 @@ async def trial(request: web.Request) -> web.Response:
                 file.write(piece)
         async with station.busy:
             told, drawn = await asyncio.to_thread(
-                station.workshop.judge, key, image, corrected=wanted.corrected
+                station.editor.judge, key, image, corrected=wanted.corrected
             )
     jpeg = None if drawn is None else (await asyncio.to_thread(cv2.imencode, ".jpg", drawn))[1]
     return as_json(told | {"jpeg": None if jpeg is None else base64.b64encode(jpeg.data).decode()})
 
 
 def _view(request: web.Request, wanted: _View) -> tuple[int, str]:
-    if (key := (wanted.recipe, wanted.view)) not in request.app[STATION].brief.views:
+    if (key := (wanted.recipe, wanted.view)) not in request.app[STATION].config.views:
         raise web.HTTPNotFound(text="the cell has no such recipe and view")
     return key

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from agent.inspection.views.thumbnail import blur, sketch
+from agent.inspection.views.thumbnail import blur, thumbnail
 from agent.values.scenes import Pose
 from detector.arrays import Pixels
 
@@ -31,7 +31,7 @@ def find_bead(
     pixels: Pixels, direction_deg: float | None, area: BaseGeometry | None
 ) -> Bead | None:
     """Find the weld's middle line inside an area. None if no direction is stated or stands out."""
-    small, step = sketch(pixels, _SKETCH_PX)
+    small, step = thumbnail(pixels, _SKETCH_PX)
     smooth, margin = blur(cv2.medianBlur(small, 3), 1), 2 + min(small.shape) // 25
     inner = np.s_[margin:-margin, margin:-margin]  # the border is often a mask
     dx, dy = (

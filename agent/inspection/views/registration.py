@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from agent.inspection.views.thumbnail import blur, sketch
+from agent.inspection.views.thumbnail import blur, thumbnail
 from agent.values.scenes import Pose
 from agent.values.verdicts import Cause, Reason
 from detector.arrays import FloatArray, Pixels
@@ -135,7 +135,7 @@ def _no_match(problem: str) -> Reason:
 
 def _relief(pixels: Pixels) -> tuple[FloatArray, int]:
     """Keep edges and ribs, and drop the level, the shading and the noise."""
-    small, step = sketch(pixels, _FINE_PX)
+    small, step = thumbnail(pixels, _FINE_PX)
     calm = cv2.medianBlur(small, 3)
     return blur(calm, 1) - blur(calm, 5), step
 

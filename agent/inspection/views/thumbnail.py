@@ -6,7 +6,7 @@ import numpy as np
 from detector.arrays import FloatArray, Pixels
 
 
-def sketch(pixels: Pixels, longest_px: int) -> tuple[FloatArray, int]:
+def thumbnail(pixels: Pixels, longest_px: int) -> tuple[FloatArray, int]:
     """Average square blocks, and give their side. Point p of it is p times that in the frame."""
     step = max(1, min(-(-max(pixels.shape) // longest_px), min(pixels.shape) // 32))
     height, width = (side // step for side in pixels.shape)

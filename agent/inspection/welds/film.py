@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from agent.inspection.view_frames import Yield
+from agent.inspection.view_frames import ViewResult
 from agent.inspection.welds.odometer import Odometer
 from agent.inspection.welds.plan import FilmPlan
 from agent.inspection.welds.tracking import Track, Tracker
-from agent.values.frames import Address
-from agent.values.scenes import Footing, Scene
+from agent.values.frames import FrameId
+from agent.values.scenes import Scene, WeldPosition
 from agent.values.verdicts import Cause, FrameResult, Outcome, Reason, Section
 from detector.indications import Indications
 from detector.outlines import Outline
@@ -27,7 +27,7 @@ _POLARITY = "the film shows a flaw of the opposite polarity; check the polarity 
 
 
 class Film:
-    """A `Take` in which a lost frame matters only if no other shows its stretch."""
+    """A `ViewFrames` in which a lost frame matters only if no other shows its stretch."""
 
     is_film = True
 
@@ -44,23 +44,23 @@ class Film:
         self._faults: dict[Reason, tuple[float, float]] = {}
         """With the stretch that each one spoils."""
 
-    def has(self, address: Address) -> bool:
-        return address.index <= self._latest
+    def has(self, frame_id: FrameId) -> bool:
+        return frame_id.index <= self._latest
 
-    def admit(self, address: Address) -> bool:
-        fits = not (self.has(address) or self.has_arrived)
-        if fits and self._latest < 0 < address.index:
+    def admit(self, frame_id: FrameId) -> bool:
+        fits = not (self.has(frame_id) or self.has_arrived)
+        if fits and self._latest < 0 < frame_id.index:
             lost = _uncovered("the weld's start is not known: its first frame was lost")
             self._faults[lost] = self._start
-        self._latest, self._pending = max(self._latest, address.index), self._pending + 1
-        self.has_arrived |= address.last
+        self._latest, self._pending = max(self._latest, frame_id.index), self._pending + 1
+        self.has_arrived |= frame_id.last
         return fits
 
     @property
     def is_done(self) -> bool:
         return self.has_arrived and not self._pending
 
-    def add(self, result: FrameResult) -> Iterator[Yield]:
+    def add(self, result: FrameResult) -> Iterator[ViewResult]:
         self._pending -= 1
         self._frames.append(replace(result, scene=None))
         for reason in result.reasons:
@@ -74,12 +74,12 @@ class Film:
                     self._faults.get(told, (self._behind,))[0],
                     2 * self._high - self._behind,
                 )
-        if result.footing and result.scene and result.shape:
+        if result.position and result.scene and result.shape:
             most_px = min(LONGEST_PX, _MOST_SECTIONS_A_FRAME * (self._plan.section_px or math.inf))
-            if abs(leap_px := result.footing.start_px - self._behind) > most_px:
+            if abs(leap_px := result.position.start_px - self._behind) > most_px:
                 raise OverflowError(f"the weld leaps by {self._told(leap_px)}; check the encoder")
-            self._cover(result.footing)
-            self._tracker.add(result.scene, result.shape, result.footing)
+            self._cover(result.position)
+            self._tracker.add(result.scene, result.shape, result.position)
         span_px = self._high - max(self._low, self._sections * (self._plan.section_px or 0))
         if (
             len(self._frames) > MOST_FRAMES
@@ -95,7 +95,7 @@ class Film:
         ):
             yield self._section(final=False)
 
-    def finish(self) -> Iterator[Yield]:
+    def finish(self) -> Iterator[ViewResult]:
         if self._plan.weld_px and self._high - self._low < self._plan.weld_px * (
             1 - _LENGTH_TOLERANCE
         ):
@@ -108,15 +108,15 @@ class Film:
             yield self._section(final=False)
         yield self._section(final=True)
 
-    def _cover(self, footing: Footing) -> None:
-        start, end = footing.start_px, footing.end_px
-        if footing.lost and len(self._faults) < _MOST_GAPS_TOLD:
+    def _cover(self, position: WeldPosition) -> None:
+        start, end = position.start_px, position.end_px
+        if position.lost and len(self._faults) < _MOST_GAPS_TOLD:
             message = f"the images do not show how the weld moved after {self._told(self._high)}"
             self._faults[_uncovered(message)] = self._high, start
         if not self._covered and start > 1:
             self._covered.append([0, 0])
         self._low, self._high, self._behind = min(self._low, start), max(self._high, end), start
-        start, end = start + footing.margin_px, end - footing.margin_px
+        start, end = start + position.margin_px, end - position.margin_px
         meeting = [one for one in self._covered if one[0] <= end and start <= one[1]]
         joined = [
             min([start, *(one[0] for one in meeting)]),
@@ -124,7 +124,7 @@ class Film:
         ]
         self._covered = sorted([*(one for one in self._covered if one not in meeting), joined])
 
-    def _section(self, *, final: bool) -> Yield:
+    def _section(self, *, final: bool) -> ViewResult:
         length, self._sections = self._plan.section_px or 0, self._sections + 1
         start, end = (self._sections - 1) * length, self._high if final else self._sections * length
         per_px, unit = self._plan.pixel.per_px, self._plan.pixel.unit
@@ -135,7 +135,9 @@ class Film:
             del self._covered[0]
         return stretch
 
-    def _stretch(self, start: float, end: float, origin: float, section: Section | None) -> Yield:
+    def _stretch(
+        self, start: float, end: float, origin: float, section: Section | None
+    ) -> ViewResult:
         frames, self._frames = sorted(self._frames, key=lambda frame: frame.index), []
         causes = [reason for frame in frames for reason in frame.reasons]
         clue = f"; meanwhile {causes[0].message}" if causes else ""
@@ -148,7 +150,7 @@ class Film:
         faults = [reason for reason, (low, _) in self._faults.items() if low <= last]
         self._faults = {reason: span for reason, span in self._faults.items() if span[1] > last}
         faults += gaps[:_MOST_GAPS_TOLD]
-        return Yield(
+        return ViewResult(
             tuple(frames), (self._scene(start, end, origin, section),), tuple(faults), section
         )
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from agent.inspection.views.bead import Bead
-from agent.inspection.views.thumbnail import blur, sketch
+from agent.inspection.views.thumbnail import blur, thumbnail
 from agent.values.scenes import Pose
 from detector.arrays import DoubleArray, FloatArray, Pixels
 
@@ -55,7 +55,7 @@ class Strip:
     """The bead laid straight, without all that stays the same along it."""
 
     def __init__(self, pixels: Pixels, bead: Bead) -> None:
-        small, self._step_px = sketch(pixels, _SKETCH_PX)
+        small, self._step_px = thumbnail(pixels, _SKETCH_PX)
         self.shape, self.across_px = pixels.shape, bead.across_px
         self.length_px = bead.end_px - bead.start_px
         half = math.ceil(0.75 * bead.width_px / self._step_px) + _SWAY

@@ -7,7 +7,7 @@ from agent.inspection.conditioning import Radiograph
 from agent.inspection.views.bead import Bead, find_bead
 from agent.inspection.welds.matching import Strip
 from agent.inspection.welds.plan import FilmPlan
-from agent.values.scenes import Footing, Pose
+from agent.values.scenes import Pose, WeldPosition
 from agent.values.verdicts import Cause, Reason
 
 _EDGE_PX = 4  # at each end of a frame, in which a flaw is not found
@@ -33,12 +33,12 @@ class Odometer:
         self._anchors = deque[tuple[Strip, complex]](maxlen=6)
         self._matches = deque[float](maxlen=5)
 
-    def locate(self, radiograph: Radiograph) -> Footing | Reason:
+    def locate(self, radiograph: Radiograph) -> WeldPosition | Reason:
         """Place the next frame."""
         if not (bead := find_bead(radiograph.pixels, self._along_deg, self._plan.layout.inspected)):
             return NO_WELD
-        address, plan, lost = radiograph.address, self._plan, False
-        if plan.px_a_count and address.encoder is None:
+        frame_id, plan, lost = radiograph.id, self._plan, False
+        if plan.px_a_count and frame_id.encoder is None:
             return Reason(
                 Cause.FRAME_MALFORMED, "the frame has no encoder value, which travel needs"
             )
@@ -47,11 +47,11 @@ class Odometer:
                 complex(bead.start_px, bead.across_px),
                 bead.direction_deg,
             )
-            self._first_count = address.encoder or 0
+            self._first_count = frame_id.encoder or 0
         if plan.px_a_count:
-            self._travel = complex(((address.encoder or 0) - self._first_count) * plan.px_a_count)
+            self._travel = complex(((frame_id.encoder or 0) - self._first_count) * plan.px_a_count)
         elif plan.px_a_frame:
-            self._travel = complex(address.index * plan.px_a_frame)
+            self._travel = complex(frame_id.index * plan.px_a_frame)
         else:
             lost = self._follow(radiograph, bead)
         shift = self._travel - self._origin
@@ -60,11 +60,11 @@ class Odometer:
         # A weld that leaves through a side at a slant is in full sight over less than its middle.
         slant = min(abs(pose.matrix[0, :2])) / max(abs(pose.matrix[0, :2]))
         start, end = bead.start_px + shift.real, bead.end_px + shift.real
-        return Footing(pose, start, end, _EDGE_PX + slant * bead.width_px / 2, lost)
+        return WeldPosition(pose, start, end, _EDGE_PX + slant * bead.width_px / 2, lost)
 
     def _follow(self, radiograph: Radiograph, bead: Bead) -> bool:
         """Add the step from the frame before, and say if it could not be measured."""
-        strip, index = Strip(radiograph.pixels, bead), radiograph.address.index
+        strip, index = Strip(radiograph.pixels, bead), radiograph.id.index
         frames, self._index, previous = index - self._index, index, self._previous
         step = self._step(strip, previous, frames * self._speed) if previous else None
         self._previous = strip

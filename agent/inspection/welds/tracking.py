@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agent.values.scenes import Footing, Scene
+from agent.values.scenes import Scene, WeldPosition
 from detector.arrays import BoolArray, DoubleArray, Shape
 from detector.outlines import Outline
 
@@ -112,20 +112,20 @@ class Tracker:
     def __len__(self) -> int:
         return len(self._tracks)
 
-    def add(self, scene: Scene, shape: Shape, footing: Footing) -> None:
+    def add(self, scene: Scene, shape: Shape, position: WeldPosition) -> None:
         """Take a frame's indications."""
         sightings = {
-            number: _sighting(outline, shape, footing)
+            number: _sighting(outline, shape, position)
             for number, outline in enumerate(scene.indications.outlines)
             if scene.zones is None or scene.zones[number].any()
         }
-        matched = dict(self._matches(sightings, footing.start_px))
+        matched = dict(self._matches(sightings, position.start_px))
         if fresh := [number for number in sightings if number not in matched]:
             matched |= {number: len(self._tracks) + n for n, number in enumerate(fresh)}
             self._tracks += [Track() for _ in fresh]
             self._boxes = np.vstack([self._boxes, np.zeros((len(fresh), 5))])
         for number, place in matched.items():
-            (track := self._tracks[place]).add(sightings[number], scene, number, footing.start_px)
+            (track := self._tracks[place]).add(sightings[number], scene, number, position.start_px)
             self._boxes[place] = *track.box, track.seen_at_px
 
     def flaws(self) -> list[Track]:
@@ -176,11 +176,11 @@ class Tracker:
                 yield number, place
 
 
-def _sighting(outline: Outline, shape: Shape, footing: Footing) -> _Sighting:
+def _sighting(outline: Outline, shape: Shape, position: WeldPosition) -> _Sighting:
     low, high = np.split(_box(outline.points_xy.astype(float)), 2)
-    points = footing.pose.apply(outline.points_xy)
-    room = *low, *(shape[::-1] - high), points[:, 0].min() - footing.start_px
-    cut = min(*room, footing.end_px - points[:, 0].max()) < _AT_THE_EDGE_PX
+    points = position.pose.apply(outline.points_xy)
+    room = *low, *(shape[::-1] - high), points[:, 0].min() - position.start_px
+    cut = min(*room, position.end_px - points[:, 0].max()) < _AT_THE_EDGE_PX
     return _Sighting(points, outline.length_px, cut)
 
 

@@ -13,18 +13,18 @@ from detector.errors import InputError
 from detector.models.model import RANGES, Model
 from detector.runtime.engines import int8
 from detector.runtime.engines.compiled import Compiled, output_of
-from detector.runtime.engines.cpu_streams import LANES, Share, Task, work_through
+from detector.runtime.engines.cpu_streams import STREAMS, Share, Task, work_through
 from detector.runtime.engines.engine import HostSlots
 from detector.runtime.engines.quiet_openvino import PRECISION, openvino
 
 _SHAPES_KEPT = 6
-_LANE_PIXELS = 1536**2  # beyond it, each lane's own memory and the longer wait are not worth it
+_STREAM_PIXELS = 1536**2  # beyond it, each stream's own memory and the longer wait are not worth it
 
 
 class OpenVinoEngine(HostSlots):
     """Runs the front end in float32, and the body in the fastest precision that is safe for it.
 
-    A lone window gets all the cores. Windows that wait together get a lane each, which gives the
+    A lone window gets all the cores. Windows that wait together get a stream each, which gives the
     same bits.
     """
 
@@ -44,14 +44,14 @@ class OpenVinoEngine(HostSlots):
         fastest = core.get_property("CPU", PRECISION).get_type_name()
         self.precision: str = fastest if model.front_onnx and not samples else "f32"
         if model.ranges_json and int8.sums_exactly():
-            self._graphs, self.precision = [_narrowed(model, *self._graphs)], "int8"
+            self._graphs, self.precision = [_quantized(model, *self._graphs)], "int8"
         self.hardware: str = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self._compiled = functools.lru_cache(len(Share) * _SHAPES_KEPT)(self._compile)
         self._tasks: dict[int, list[Task]] = {}
         weakref.finalize(self, _wait_for_all, self._tasks)
 
     def depth(self, shape: Shape) -> int:
-        return self.slots if LANES > 1 and shape[0] * shape[1] <= _LANE_PIXELS else 1
+        return self.slots if STREAMS > 1 and shape[0] * shape[1] <= _STREAM_PIXELS else 1
 
     def launch(self, slot: int, count: int) -> None:
         windows = enumerate(self._buffers[slot][:count])
@@ -80,14 +80,14 @@ class OpenVinoEngine(HostSlots):
 
 
 def _wait_for_all(tasks: dict[int, list[Task]]) -> None:
-    """Keep the lanes from reading a slot that has been freed."""
+    """Keep the streams from reading a slot that has been freed."""
     for task in itertools.chain(*tasks.values()):
         task.has_ended(wait=True)
 
 
-def _narrowed(model: Model, front: Any, body: Any) -> Any:
+def _quantized(model: Model, front: Any, body: Any) -> Any:
     """What is not rounded stays in float32, so here both parts can be one graph."""
     try:
-        return int8.joined(front, int8.narrow(body, RANGES.validate_json(model.ranges_json)))
+        return int8.joined(front, int8.quantize(body, RANGES.validate_json(model.ranges_json)))
     except (ValidationError, KeyError) as error:
         raise InputError(f'model "{model.name}": its ranges.json does not fit it') from error

@@ -1,6 +1,6 @@
 """Sharing the cores among windows that wait together, which wastes no time on meeting.
 
-One lane is the caller's own, and computes only while the caller would wait. Python's work on the
+One stream is the caller's own, and computes only while the caller would wait. Python's work on the
 results cannot be spread over cores, so a further thread in its place would hold that work up, and
 then run dry.
 """
@@ -15,23 +15,23 @@ from typing import Any
 from numpy.typing import NDArray
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-LANES = min(CORES, 4)
+STREAMS = min(CORES, 4)
 
-_AHEAD = 2 * (LANES - 1)  # windows that keep the other lanes busy while the caller computes one
+_AHEAD = 2 * (STREAMS - 1)  # windows that keep the other streams busy while the caller computes one
 
 
 class Share(Enum):
     """The cores that a graph is compiled for."""
 
     ALL = auto()
-    OWN_LANE = auto()
-    OTHER_LANES = auto()
+    OWN_STREAM = auto()
+    OTHER_STREAMS = auto()
 
     @property
     def hints(self) -> dict[str, int]:
         """The same in OpenVINO's words."""
-        lanes = 1 if self is Share.OWN_LANE else LANES - 1
-        shared = {"NUM_STREAMS": lanes, "INFERENCE_NUM_THREADS": lanes * (CORES // LANES)}
+        streams = 1 if self is Share.OWN_STREAM else STREAMS - 1
+        shared = {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": streams * (CORES // STREAMS)}
         return {} if self is Share.ALL else shared
 
 
@@ -48,14 +48,14 @@ class Task:
 
     @property
     def has_begun(self) -> bool:
-        """Whether a lane has taken it."""
+        """Whether a stream has taken it."""
         return bool(self.request or self.error)
 
     def begin(self, prepare: Callable[["Task", Share], Any], share: Share) -> None:
-        """Queue it for the other lanes, or else compute it at once."""
+        """Queue it for the other streams, or else compute it at once."""
         try:
             self.request = prepare(self, share)
-            if share is Share.OTHER_LANES:
+            if share is Share.OTHER_STREAMS:
                 self.request.start_async()
                 self.is_queued = True
             else:
@@ -64,7 +64,7 @@ class Task:
             self.error = error
 
     def has_ended(self, *, wait: bool = False) -> bool:
-        """Ask, or wait for, the lane that has it."""
+        """Ask, or wait for, the stream that has it."""
         try:
             if self.is_queued and (wait or self.request.wait_for(0)):
                 self.request.wait()
@@ -77,14 +77,14 @@ class Task:
 def work_through(
     wanted: Sequence[Task], later: Sequence[Task], prepare: Callable[[Task, Share], Any]
 ) -> None:
-    """Finish some tasks, and leave the later ones to the other lanes. `prepare` makes a request."""
+    """Finish some tasks, and leave later ones to the other streams. `prepare` makes a request."""
     tasks = [*wanted, *later]
     waiting = deque(task for task in tasks if not task.has_begun)
     while waiting and not all(task.has_ended() for task in wanted):
         queued = sum(task.is_queued and not task.has_ended() for task in tasks)
         own = queued >= _AHEAD or len(waiting) == 1
-        waiting.popleft().begin(prepare, Share.OWN_LANE if own else Share.OTHER_LANES)
+        waiting.popleft().begin(prepare, Share.OWN_STREAM if own else Share.OTHER_STREAMS)
     for task in waiting:
-        task.begin(prepare, Share.OTHER_LANES)
+        task.begin(prepare, Share.OTHER_STREAMS)
     for task in wanted:
         task.has_ended(wait=True)

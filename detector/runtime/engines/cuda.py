@@ -15,8 +15,8 @@ from detector.layers.conv import Conv
 from detector.models.convert import to_network
 from detector.models.model import Model
 from detector.runtime.engines.engine import Output, Size, batch_limit
-from detector.runtime.engines.sparse_heatmap import Sifted
-from detector.runtime.engines.sparse_output import sift
+from detector.runtime.engines.sparse_heatmap import SparseHeatmap
+from detector.runtime.engines.sparse_output import pack_sparse
 
 # Destroying a graph frees a workspace that the others on its stream still use. So the first sizes
 # keep their graphs for good, and any further size runs the same kernels without one.
@@ -24,7 +24,7 @@ _CAPTURED_SIZES = 4
 
 
 class CudaEngine:
-    """Uploads raw counts on one stream, and normalises, computes and sifts on another."""
+    """Uploads raw counts on one stream, and normalises, computes and packs on another."""
 
     name = "cuda"
     precision = "f16"
@@ -85,7 +85,7 @@ class Slot:
     def __init__(self, engine: CudaEngine, size: Size, *, capture: bool) -> None:
         self._engine, self._count, on_gpu = engine, 0, engine.device == "cuda"
         self._group = batch_limit(size[1:]) if engine.card.window else 1
-        self._sifts = engine.card.layout.endswith("heatmap")
+        self._is_sparse = engine.card.layout.endswith("heatmap")
         self.host_counts = torch.zeros(size, dtype=torch.uint16, pin_memory=on_gpu)
         rows = self._group * math.ceil(size[0] / self._group)
         self._counts = torch.zeros(rows, *size[1:], dtype=torch.uint16).to(engine.device)
@@ -96,7 +96,9 @@ class Slot:
             output = engine.run(self._counts[: self._group])
             self._whole = output.new_empty(rows, *output.shape[1:])
             self._back = (
-                output.new_empty(rows, sift(output).shape[1]) if self._sifts else self._whole
+                output.new_empty(rows, pack_sparse(output).shape[1])
+                if self._is_sparse
+                else self._whole
             )
         engine.api.synchronize()
         self._host_back = torch.empty(self._back.shape, pin_memory=on_gpu)
@@ -133,16 +135,16 @@ class Slot:
         self._done.synchronize()
         rows = enumerate(self._host_back.numpy()[: self._count])
         return [
-            Sifted(row, self._canvas, functools.partial(self._fetch, number))
-            if self._sifts
+            SparseHeatmap(row, self._canvas, functools.partial(self._fetch, number))
+            if self._is_sparse
             else row
             for number, row in rows
         ]
 
     def _step(self, rows: slice) -> None:
         self._whole[rows] = output = self._engine.run(self._counts[rows])
-        if self._sifts:
-            self._back[rows] = sift(output)
+        if self._is_sparse:
+            self._back[rows] = pack_sparse(output)
 
     def _fetch(self, number: int) -> FloatArray:
         return self._whole[number].cpu().numpy()

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detector.arrays import FloatArray, Shape
-from detector.runtime.engines.sparse_heatmap import Sifted
+from detector.runtime.engines.sparse_heatmap import SparseHeatmap
 
-Output = FloatArray | Sifted
+Output = FloatArray | SparseHeatmap
 
 Size = tuple[int, int, int]
 """Windows, height and width."""

@@ -32,7 +32,7 @@ def find_ranges(model: Model, windows: Iterable[Pixels]) -> dict[str, float]:
     return {name: round(float(reach), 3) for name, reach in zip(maps, reaches, strict=True)}
 
 
-def narrow(body: Any, ranges: Mapping[str, float]) -> Any:
+def quantize(body: Any, ranges: Mapping[str, float]) -> Any:
     """Round a body's maps and weights. Only its input has a sign, since all else follows a ReLU."""
     for name, values in _maps(body).items():
         readers, high = values.get_target_inputs(), np.float32(ranges[name])
@@ -64,7 +64,7 @@ def sums_exactly() -> bool:
     positive = ops.relu(values)
     positive.output(0).set_names({"positive"})
     sums = ops.convolution(positive, ones.repeat(16, axis=0), [1, 1], [0, 0], [0, 0], [1, 1])
-    graph = narrow(openvino.Model([sums], [values]), {"positive": 1})
+    graph = quantize(openvino.Model([sums], [values]), {"positive": 1})
     return bool(
         np.allclose(openvino.Core().compile_model(graph, "CPU", FLOAT32)(ones)[0], ones.size)
     )

@@ -12,7 +12,7 @@ _LEAST_CELLS, _ONE_IN = 1024, 32
 
 
 @dataclass(frozen=True, eq=False)
-class Sifted:
+class SparseHeatmap:
     """Like any output, it is valid until its slot is used again."""
 
     row: FloatArray

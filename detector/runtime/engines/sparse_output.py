@@ -21,8 +21,8 @@ from detector.runtime.engines.sparse_heatmap import room_for
 _REACH = (SLACK_PX + 1) / STRIDE  # with a pixel to spare, for rounding
 
 
-def sift(maps: Tensor) -> Tensor:
-    """Pack each of N maps into the row that `Sifted` reads."""
+def pack_sparse(maps: Tensor) -> Tensor:
+    """Pack each of N maps into the row that `SparseHeatmap` reads."""
     count, channels, height, width = maps.shape
     wanted = _reached(maps) | ~maps.isfinite().all(dim=1)
     ranks = wanted.flatten(1).cumsum(dim=1)

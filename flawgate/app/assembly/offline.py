@@ -10,15 +10,15 @@ from adapters.system.stop_signals import run_until_signal
 from agent.inspection.conditioning import Conditioner
 from agent.line.channels import Channel
 from agent.line.log_writer import NoLog
-from agent.line.pipeline import Pipeline, Plan
-from agent.line.programs import Procedure
+from agent.line.pipeline import Pipeline, PipelineLimits
+from agent.line.programs import InspectionProgram
 from agent.rules.recipe import Recipe
 from agent.values.verdicts import Verdict
 from detector.choices import Device, Polarity
 from detector.errors import InputError
 from detector.models.model import Model, locate_model
-from flawgate.app.assembly.programs import Procedures
-from flawgate.app.assembly.recipes import Criteria, load_criteria
+from flawgate.app.assembly.programs import ProgramBuilder
+from flawgate.app.assembly.recipes import LoadedRecipe, load_recipe
 from flawgate.app.assembly.sources import load_calibration
 
 _READ_AHEAD_BYTES = 16 * 2**20
@@ -64,13 +64,16 @@ class OfflineCell:
         self._calibrations = [
             load_calibration(s.calibration, setup.polarity) for s in setup.sources
         ]
-        model, builder = Model.load(str(setup.model)), Procedures(device, setup.polarity, min_score)
+        model, builder = (
+            Model.load(str(setup.model)),
+            ProgramBuilder(device, setup.polarity, min_score),
+        )
         as_in_the_cell = [
             Conditioner(setup.polarity, calibration, can_freeze=source.can_freeze)
             for source, calibration in zip(setup.sources, self._calibrations, strict=True)
         ]
-        self.criteria: dict[int, Criteria] = {}
-        self.procedures: dict[int, Procedure] = {}
+        self.criteria: dict[int, LoadedRecipe] = {}
+        self.programs: dict[int, InspectionProgram] = {}
         """Both by the number in the set-up, which a changed recipe need not have."""
         for one in setup.recipes:
             criteria = load_in(setup, one, model)
@@ -79,7 +82,7 @@ class OfflineCell:
                 for view in criteria.models
             }
             self.criteria[one.number] = criteria
-            self.procedures[one.number] = builder.open(criteria, feeds)
+            self.programs[one.number] = builder.open(criteria, feeds)
 
     def conditioners(self) -> list[Conditioner]:
         """Make one for each source. Stored pictures may repeat, so none looks for a frozen feed."""
@@ -98,13 +101,13 @@ def takers_of(sources: Sequence[SourceSetup], view: str) -> list[int]:
     return takers
 
 
-def load_in(setup: Setup, recipe: RecipeSetup, model: Model) -> Criteria:
+def load_in(setup: Setup, recipe: RecipeSetup, model: Model) -> LoadedRecipe:
     """Read a recipe at the scales of a set-up's sources."""
 
     def pixel_mm(view: str, _: Model) -> float | None:
         return setup.sources[takers_of(setup.sources, view)[0]].pixel_mm
 
-    return load_criteria(recipe.path, model, pixel_mm, setup.views, recipe.files)
+    return load_recipe(recipe.path, model, pixel_mm, setup.views, recipe.files)
 
 
 def plain_setup() -> Setup:
@@ -114,8 +117,8 @@ def plain_setup() -> Setup:
 
 
 def judge_all(
-    channel: Channel, procedures: Sequence[Procedure], on_verdict: Callable[[Verdict], None]
+    channel: Channel, programs: Sequence[InspectionProgram], on_verdict: Callable[[Verdict], None]
 ) -> None:
     """Run the line's pipeline with no PLC and no log, until the source ends or a signal comes."""
-    plan = Plan(queue_bytes=_READ_AHEAD_BYTES)
-    asyncio.run(run_until_signal(Pipeline(plan, [channel], procedures, NoLog(), None, on_verdict)))
+    plan = PipelineLimits(queue_bytes=_READ_AHEAD_BYTES)
+    asyncio.run(run_until_signal(Pipeline(plan, [channel], programs, NoLog(), None, on_verdict)))

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from agent.inspection.conditioning import Conditioner
-from agent.inspection.view_inspector import Surveyor
-from agent.line.programs import Procedure
+from agent.inspection.view_inspector import ViewInspector
+from agent.line.programs import InspectionProgram
 from agent.values.fingerprint import Fingerprint
 from detector.choices import Device, Polarity
 from detector.errors import InputError
@@ -14,27 +14,29 @@ from detector.models.card import Card
 from detector.models.model import Model
 from detector.runtime.detector import Detector
 from detector.runtime.engines.select import open_engine
-from flawgate.app.assembly.recipes import Criteria
+from flawgate.app.assembly.recipes import LoadedRecipe
 
 logger = logging.getLogger(__name__)
 
 
-class Procedures:
+class ProgramBuilder:
     """Views and recipes that use a model in the same way share one engine, and so its batches."""
 
     def __init__(self, device: Device, polarity: Polarity, min_score: float = 1.0) -> None:
         self._device, self._polarity, self._min_score = device, polarity, min_score
         self._detectors: dict[tuple[str, float | None, float], Detector] = {}
 
-    def open(self, criteria: Criteria, feeds: Mapping[str, Sequence[Conditioner]]) -> Procedure:
+    def open(
+        self, criteria: LoadedRecipe, feeds: Mapping[str, Sequence[Conditioner]]
+    ) -> InspectionProgram:
         """Start what the views in `feeds` need, and say what their verdicts will rest on."""
-        judge, recipe, surveyors, views = criteria.judge, criteria.judge.recipe, {}, {}
+        judge, recipe, inspectors, views = criteria.judge, criteria.judge.recipe, {}, {}
         for view, conditioners in feeds.items():
             model, setting = criteria.models[view], judge.settings[view]
             lowest = min(self._min_score, *(check.review_score for check in judge.checks_in(view)))
             detector = self._detector(model, setting.pixel_mm, max(SCORE_FLOOR, lowest))
             try:
-                surveyors[view] = Surveyor(
+                inspectors[view] = ViewInspector(
                     view,
                     judge,
                     detector,
@@ -60,7 +62,7 @@ class Procedures:
             }
         rules = recipe.model_dump(mode="json", exclude_none=True, exclude={"examples"})
         fingerprint = Fingerprint.of({"recipe": rules, "order": list(views), "views": views})
-        return Procedure(recipe.number, recipe.name, surveyors, judge, fingerprint)
+        return InspectionProgram(recipe.number, recipe.name, inspectors, judge, fingerprint)
 
     def _detector(self, model: Model, pixel_mm: float | None, floor: float) -> Detector:
         if (key := (model.sha256, pixel_mm, floor)) not in self._detectors:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.rules.check import Setting
+from agent.rules.check import ViewSettings
 from agent.rules.judge import Judge
 from agent.rules.layout import Layout
 from agent.rules.recipe import Recipe
@@ -16,7 +16,7 @@ MAIN = ("main",)
 
 
 @dataclass(frozen=True)
-class Criteria:
+class LoadedRecipe:
     """A recipe that has been found to fit."""
 
     source: str
@@ -29,13 +29,13 @@ class Criteria:
     """Where the models and images that it names were found."""
 
 
-def load_criteria(
+def load_recipe(
     path: Path | None,
     model: Model,
     pixel_mm: Callable[[str, Model], float | None] = lambda *_: None,
     views: Sequence[str] | None = None,
     copies: Mapping[str, Path] | None = None,
-) -> Criteria:
+) -> LoadedRecipe:
     """Read a recipe, or make the default. A view's own model and scale come before those given.
 
     `copies` stand in for the files that it names.
@@ -59,13 +59,13 @@ def load_criteria(
             own = models[name] = Model.load(str(files[view.model])) if view.model else model
             scale = view.pixel_mm or pixel_mm(name, own)
             own.card.zoom(scale)
-            settings[name] = Setting(view, own.card, scale, Layout(view, locate))
+            settings[name] = ViewSettings(view, own.card, scale, Layout(view, locate))
         except InputError as error:
             users = [n for n, rule in enumerate(recipe.rules, 1) if _uses(rule.zones, str(error))]
             rules = f", which rule {users[0]} uses" if users else ""
             raise InputError(f'{source}: view "{name}"{rules}: {error}') from error
     try:
-        return Criteria(source, Judge(recipe, settings), models, path, files)
+        return LoadedRecipe(source, Judge(recipe, settings), models, path, files)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
 

@@ -47,7 +47,7 @@ def scale_of(stated_mm: float | None, calibration: Calibration | None) -> float 
     return measured_mm or stated_mm
 
 
-class Inlet:
+class SourceConfig:
     """One source's settings with its calibration, before anything is opened."""
 
     def __init__(

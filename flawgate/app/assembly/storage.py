@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from adapters.store.approval_store import SqlRegister
+from adapters.store.approval_store import SqlApprovalStore
 from adapters.store.database import open_log, plant_database, read_log, sole_use_of
-from adapters.store.evidence_collector import Keeper
-from adapters.store.evidence_store import Shelf
+from adapters.store.evidence_collector import EvidenceCollector
+from adapters.store.evidence_store import EvidenceStore
 from adapters.store.forwarding import forwarding
 from adapters.store.log import SqlLog
 from adapters.store.open_parts import open_parts_in
@@ -20,8 +20,8 @@ class Storage(NamedTuple):
     """What the line gets of it."""
 
     log: SqlLog
-    keeper: Keeper
-    register: SqlRegister
+    collector: EvidenceCollector
+    approval_store: SqlApprovalStore
     others: dict[str, Callable[[], bool]]
     """Says whether any plant database takes the records."""
 
@@ -46,6 +46,6 @@ def open_storage(
             open_parts=stack.enter_context(open_parts_in(data_dir)),
         )
         others = {"plant": stack.enter_context(forwarding(reader, plant))} if plant else {}
-        shelf = Shelf(reader, data_dir, round(1e9 * settings.evidence.budget_gb))
-        keeper = Keeper(shelf, settings.evidence, settings.polarity)
-        yield Storage(log, keeper, SqlRegister(reader, settings.name), others)
+        store = EvidenceStore(reader, data_dir, round(1e9 * settings.evidence.budget_gb))
+        collector = EvidenceCollector(store, settings.evidence, settings.polarity)
+        yield Storage(log, collector, SqlApprovalStore(reader, settings.name), others)

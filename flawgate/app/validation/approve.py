@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from adapters.reports.qualification import read_conclusion
-from adapters.store.approval_store import SqlRegister
+from adapters.store.approval_store import SqlApprovalStore
 from adapters.store.database import default_path, open_log, read_log
 from adapters.store.log import SqlLog
 from agent.ports import LogError
@@ -13,7 +13,7 @@ from agent.values.fingerprint import Fingerprint, tell
 from agent.values.verdicts import Outcome
 from detector.errors import InputError
 from detector.files import written_whole
-from flawgate.app.run_line import load_cell, open_procedures
+from flawgate.app.run_line import load_cell, open_programs
 
 
 def give_approval(
@@ -25,7 +25,7 @@ def give_approval(
     conclusion = read_conclusion(report, content := report.read_bytes())
     settings, inlets, recipes = load_cell(config)
     fingerprint, data_dir = Fingerprint(conclusion.setup), config.parent / settings.data_dir
-    own = [procedure.fingerprint for procedure in open_procedures(settings, inlets, recipes)]
+    own = [program.fingerprint for program in open_programs(settings, inlets, recipes)]
     if fingerprint not in own:
         changes = tell(min((one.changes_from(fingerprint) for one in own), key=len))
         mend = "qualify the cell's own recordings, or images with --cell"
@@ -55,9 +55,9 @@ def _require_check(data_dir: Path, cell: str, approval: Approval) -> None:
     check = failure = None
     if default_path(data_dir).exists():
         with read_log(data_dir) as engine:
-            register = SqlRegister(engine, cell)
-            check = register.last_check(approval.fingerprint, approval.known_bad)
-            failure = check and register.failure_after(check)
+            approval_store = SqlApprovalStore(engine, cell)
+            check = approval_store.last_check(approval.fingerprint, approval.known_bad)
+            failure = check and approval_store.failure_after(check)
     if not check:
         raise InputError(
             f"--known-bad: this set-up has not judged {approval.known_bad!r} through the cell's "

@@ -11,7 +11,7 @@ import numpy as np
 
 from adapters.reports import overlays
 from agent.inspection.conditioning import Radiograph
-from agent.validation.comparison import Noted
+from agent.validation.comparison import RecordedVerdict
 from agent.values.verdicts import Verdict
 from detector.overlay import Picture, with_caption
 from flawgate.app.validation.rerun import Rerun
@@ -24,7 +24,7 @@ _GREY = (70, 70, 70)
 class Flip:
     """Two verdicts on one inspection."""
 
-    before: Noted
+    before: RecordedVerdict
     after: Verdict
     pictures: list[Path] = field(default_factory=list)
 
@@ -56,8 +56,8 @@ def draw_flips(rerun: Rerun, flips: Sequence[Flip], folder: Path) -> None:
             wanted[flip.after.part_id, result.view, result.index].append(flip)
             counts[flip] += 1
     for frame in rerun.radiographs():
-        address = frame.address
-        for flip in wanted.pop((address.part_id, address.view, address.index), ()):
+        frame_id = frame.id
+        for flip in wanted.pop((frame_id.part_id, frame_id.view, frame_id.index), ()):
             held[flip].append(frame)
             if len(held[flip]) == counts[flip]:
                 _write(rerun, flip, held.pop(flip), folder)
@@ -67,9 +67,7 @@ def draw_flips(rerun: Rerun, flips: Sequence[Flip], folder: Path) -> None:
 
 def _write(rerun: Rerun, flip: Flip, frames: Sequence[Radiograph], folder: Path) -> None:
     cell, name = rerun.cell, file_name(flip.before.label, flip.before.id)
-    [number] = (
-        n for n, one in cell.procedures.items() if one.fingerprint == flip.after.fingerprint
-    )
+    [number] = (n for n, one in cell.programs.items() if one.fingerprint == flip.after.fingerprint)
     layouts = {view: one.layout for view, one in cell.criteria[number].judge.settings.items()}
 
     def pictures(verdict: Verdict, title: str) -> Iterator[Picture]:

@@ -37,11 +37,11 @@ class Provenance:
 
     def see(self, frame: Radiograph) -> None:
         """Note a picture of an inspection."""
-        digest = hashlib.sha1(self._digests.get(frame.address.part_id, b""))
+        digest = hashlib.sha1(self._digests.get(frame.id.part_id, b""))
         digest.update(frame.pixels.tobytes())
-        self._digests[frame.address.part_id] = digest.digest()
+        self._digests[frame.id.part_id] = digest.digest()
         self._trained_on += bool(self._trained) and signature(frame.pixels) in self._trained
-        self._simulated += frame.address.origin == SIMULATED
+        self._simulated += frame.id.origin == SIMULATED
 
     def with_specimen(self, truth: Truth, name: str, inspection: str) -> Truth:
         """Count a copy of some pictures as the specimen that first had them."""

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from adapters.recording.setup import Setup
 from adapters.sources.files import FileSource
-from agent.inspection.conditioning import Begun, Radiograph
+from agent.inspection.conditioning import PartialAverage, Radiograph
 from agent.line.channels import Channel
-from agent.validation.comparison import Noted
+from agent.validation.comparison import RecordedVerdict
 from agent.validation.trials import Target, Trial, Truth
 from agent.validation.virtual import VirtualPores
 from agent.values.fingerprint import Fingerprint, tell
@@ -102,33 +102,37 @@ class Qualifying:
         good = set[str]()
         self._provenance.judged_by(rerun.cell.criteria[number].models.values())
 
-        def take(noted: Noted, verdict: Verdict) -> None:
+        def take(recorded: RecordedVerdict, verdict: Verdict) -> None:
             if verdict.fingerprint == self.fingerprint:
-                verdicts[noted.inspection].append(verdict)
+                verdicts[recorded.inspection].append(verdict)
             else:
-                self._met.add(noted.part_id or "")
-            own = None if noted.section else verdicts.pop(noted.id, None)
-            if own and (truth := self._truth_of(name := noted.part_id or "")):
-                truth = self._provenance.with_specimen(truth, name, noted.id)
+                self._met.add(recorded.part_id or "")
+            own = None if recorded.section else verdicts.pop(recorded.id, None)
+            if own and (truth := self._truth_of(name := recorded.part_id or "")):
+                truth = self._provenance.with_specimen(truth, name, recorded.id)
                 self.trials.append(Trial.of(name, truth, own, judge))
                 if not truth.bad and verdict.outcome is Outcome.ACCEPT:
-                    good.add(noted.id)
+                    good.add(recorded.id)
 
         pairs, _ = rerun.run(take, self._provenance.see)
-        for noted in (*pairs.carried, *pairs.incomplete):
-            if noted.part_id and (truth := self._truth_of(name := noted.part_id)):
-                why = noted.carried.message if noted.carried else "its frames are not all recorded"
+        for recorded in (*pairs.carried, *pairs.incomplete):
+            if recorded.part_id and (truth := self._truth_of(name := recorded.part_id)):
+                why = (
+                    recorded.carried.message
+                    if recorded.carried
+                    else "its frames are not all recorded"
+                )
                 self.trials.append(Trial(name, name, truth.bad, Outcome.FAULT, why))
-                self._unjudged += [name] * (truth.bad and not noted.carried)
-        frames = (frame for frame in rerun.radiographs() if frame.address.part_id in good)
+                self._unjudged += [name] * (truth.bad and not recorded.carried)
+        frames = (frame for frame in rerun.radiographs() if frame.id.part_id in good)
         self._implant(rerun.cell, number, frames)
 
     def _add_images(self, folder: Path, setup: Setup, *, unlabelled_are_sound: bool) -> None:
         """Judge each as one part. Its labels are its truth, unless there is a table."""
         cell = OfflineCell(setup, self._device, SCORE_FLOOR)
-        criteria, procedure = cell.criteria[number := self._choose(cell)], cell.procedures[number]
-        (view, surveyor), *others = procedure.surveyors.items()
-        if others or surveyor.is_filmed:
+        criteria, program = cell.criteria[number := self._choose(cell)], cell.programs[number]
+        (view, inspector), *others = program.inspectors.items()
+        if others or inspector.is_filmed:
             raise InputError(f"{criteria.source}: has several views or a film; give recordings")
         paths = {path.relative_to(folder).as_posix(): path for path in require_images(folder)}
         bare_is_fine = unlabelled_are_sound or self._truths is not None
@@ -137,7 +141,7 @@ class Qualifying:
         conditioner, bar = cell.conditioner_for(view), progress_bar()
         verdicts: dict[str | None, Verdict] = {}
 
-        def condition(item: Frame | Gap) -> Radiograph | Begun | Gap:
+        def condition(item: Frame | Gap) -> Radiograph | PartialAverage | Gap:
             if isinstance(frame := conditioner(item), Radiograph):
                 self._provenance.see(frame)
             return frame
@@ -148,7 +152,7 @@ class Qualifying:
 
         with bar:
             task = bar.add_task("inspecting", total=len(paths))
-            judge_all(Channel(_source(paths), condition), [procedure], take)
+            judge_all(Channel(_source(paths), condition), [program], take)
         if len(verdicts) < len(paths):
             raise InputError("stopped before the last image")
         for name, path in paths.items():
@@ -165,11 +169,11 @@ class Qualifying:
         self._implant(cell, number, (item for _, item in again if isinstance(item, Radiograph)))
 
     def _choose(self, cell: OfflineCell) -> int:
-        numbers = list(cell.procedures)
+        numbers = list(cell.programs)
         if (number := self._number or (numbers[0] if len(numbers) == 1 else 0)) not in numbers:
             known = ", ".join(map(str, numbers))
             raise InputError(f"a report is of one recipe; give --recipe-number as one of {known}")
-        new = cell.procedures[number].fingerprint
+        new = cell.programs[number].fingerprint
         self.fingerprint = self.fingerprint or new
         if changes := new.changes_from(self.fingerprint):
             raise InputError(
@@ -191,7 +195,7 @@ class Qualifying:
     def _implant(self, cell: OfflineCell, number: int, frames: Iterable[Radiograph]) -> None:
         if self._pores and not self.virtual:
             self.virtual = self._pores.try_on(
-                frames, cell.procedures[number], cell.criteria[number].judge
+                frames, cell.programs[number], cell.criteria[number].judge
             )
 
 

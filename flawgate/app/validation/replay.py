@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from agent.validation.comparison import Noted
+from agent.validation.comparison import RecordedVerdict
 from agent.values.fingerprint import tell
 from agent.values.verdicts import Verdict
 from flawgate.app.validation.flips import Flip, draw_flips
@@ -19,14 +19,14 @@ class ReplayReport:
         self._pictures = pictures
         self.parts = self._frames = self._unfinished = 0
         self.flips: list[Flip] = []
-        self._carried, self._incomplete = list[Noted](), list[Noted]()
+        self._carried, self._incomplete = list[RecordedVerdict](), list[RecordedVerdict]()
         self._changes, self._cut, self._seconds = dict[str, None](), list[str](), 0.0
 
     def add(self, rerun: Rerun, *, paced: bool) -> None:
         """Replay some recordings, and draw their flips."""
         flips, began_at, bar = list[Flip](), time.perf_counter(), progress_bar()
 
-        def compare(before: Noted, after: Verdict) -> None:
+        def compare(before: RecordedVerdict, after: Verdict) -> None:
             self.parts += not before.section
             bar.update(task, description=f"replayed {self.parts} parts")
             if before.outcome is not after.outcome:

@@ -13,9 +13,9 @@ from pathlib import Path
 from adapters.recording.playback import Playback
 from adapters.recording.reader import NothingRecordedError, Recording, find_recordings
 from adapters.recording.setup import Setup
-from agent.inspection.conditioning import Begun, Radiograph
+from agent.inspection.conditioning import PartialAverage, Radiograph
 from agent.line.channels import Channel
-from agent.validation.comparison import Noted, Pairs
+from agent.validation.comparison import Pairs, RecordedVerdict
 from agent.values.fingerprint import Fingerprint
 from agent.values.frames import Frame, Gap
 from agent.values.verdicts import Verdict
@@ -39,28 +39,28 @@ class Rerun:
         return [
             change
             for one in self.recorded.recipes
-            for change in self.cell.procedures[one.number].fingerprint.changes_from(
+            for change in self.cell.programs[one.number].fingerprint.changes_from(
                 Fingerprint(one.fingerprint or "{}")
             )
         ]
 
     def run(
         self,
-        on_pair: Callable[[Noted, Verdict], None],
+        on_pair: Callable[[RecordedVerdict, Verdict], None],
         on_frame: Callable[[Radiograph], None] = lambda _: None,
         *,
         paced: bool = False,
     ) -> tuple[Pairs, int]:
         """Judge every frame anew. Give what was not paired, and the number of frames."""
         playback = self._playback(pairs := Pairs(on_pair), paced=paced)
-        procedures = list(self.cell.procedures.values())
+        programs = list(self.cell.programs.values())
 
-        def condition(item: Frame | Gap) -> Radiograph | Begun | Gap:
+        def condition(item: Frame | Gap) -> Radiograph | PartialAverage | Gap:
             if isinstance(frame := playback.condition(item), Radiograph):
                 on_frame(frame)
             return frame
 
-        judge_all(Channel(playback, condition), procedures, pairs.replayed)
+        judge_all(Channel(playback, condition), programs, pairs.replayed)
         if not playback.finished:
             raise InputError("stopped before the end of the recording")
         for one in (one for one in self.recordings if one.is_cut):
@@ -76,7 +76,7 @@ class Rerun:
         return (item for _, item in items if isinstance(item, Radiograph))
 
     def _playback(self, pairs: Pairs, *, paced: bool) -> Playback:
-        recipes = {number: one.number for number, one in self.cell.procedures.items()}
+        recipes = {number: one.number for number, one in self.cell.programs.items()}
         return Playback(self.recordings, self.cell.conditioners(), recipes, pairs, paced=paced)
 
 

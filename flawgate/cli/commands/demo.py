@@ -56,7 +56,7 @@ def demo(
     from adapters.sim.conveyor import parts_from_files, simulated_parts
     from detector.images.folders import require_images
     from detector.synthesis.simulator import SIMULATORS
-    from flawgate.commissioning.demo import Showcase
+    from flawgate.commissioning.demo import Demo
 
     simulator = SIMULATORS.get(model, SIMULATORS["weld"])
     if not (images or pixel_mm) and model in SIMULATORS:
@@ -66,7 +66,7 @@ def demo(
         if images
         else simulated_parts(simulator, seed, polarity)
     )
-    showcase = Showcase(
+    showcase = Demo(
         data_dir, model, recipe, polarity, pixel_mm, device, record, port, quiet=as_json
     )
     pace_s = (0 if parts or images else _IDLE_PACE_S) if pause_ms is None else pause_ms / 1000

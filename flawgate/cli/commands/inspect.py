@@ -53,13 +53,13 @@ def inspect(
     from agent.inspection.conditioning import Conditioner
     from detector.errors import InputError
     from detector.models.model import Model
-    from flawgate.app.assembly.programs import Procedures
-    from flawgate.app.assembly.recipes import load_criteria
+    from flawgate.app.assembly.programs import ProgramBuilder
+    from flawgate.app.assembly.recipes import load_recipe
     from flawgate.app.assembly.sources import load_calibration, scale_of
     from flawgate.app.inspect_files import Desk
 
     calibrated = load_calibration(calibration, polarity)
-    criteria = load_criteria(recipe, Model.load(model), lambda *_: scale_of(pixel_mm, calibrated))
+    criteria = load_recipe(recipe, Model.load(model), lambda *_: scale_of(pixel_mm, calibrated))
     views = criteria.judge.settings
     if (view := view or (next(iter(views)) if len(views) == 1 else "")) not in views:
         raise InputError(
@@ -67,8 +67,8 @@ def inspect(
         )
     conditioner = partial(Conditioner, polarity, calibrated)
     desk = Desk(paths, conditioner, films=bool(views[view].view.travel))
-    procedure = Procedures(device, polarity, min_score).open(criteria, {view: [conditioner()]})
-    status = desk.judge(procedure, as_json=as_json)
+    program = ProgramBuilder(device, polarity, min_score).open(criteria, {view: [conditioner()]})
+    status = desk.judge(program, as_json=as_json)
     if overlays:
         desk.draw(overlays, views[view].layout)
     raise Exit(status)

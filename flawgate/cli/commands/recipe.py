@@ -33,9 +33,9 @@ def check(
     from agent.rules.wording import describe
     from detector.errors import InputError
     from detector.models.model import Model
-    from flawgate.app.assembly.recipes import load_criteria
+    from flawgate.app.assembly.recipes import load_recipe
 
-    judge = load_criteria(path, Model.load(model), lambda _, m: pixel_mm or m.card.pixel_mm).judge
+    judge = load_recipe(path, Model.load(model), lambda _, m: pixel_mm or m.card.pixel_mm).judge
     try:
         for view in judge.settings:
             plan_film(view, judge)

@@ -38,10 +38,10 @@ def show(
 
     Example: flawgate records show A17 --data-dir my-cell/data
     """
-    from flawgate.app.records import open_ledger
+    from flawgate.app.records import open_records
 
-    with open_ledger(data_dir) as ledger:
-        ledger.show(serial, as_json=as_json)
+    with open_records(data_dir) as records:
+        records.show(serial, as_json=as_json)
 
 
 @records.command()
@@ -56,10 +56,10 @@ def since_check(
 
     Example: flawgate records since-check --data-dir my-cell/data
     """
-    from flawgate.app.records import open_ledger
+    from flawgate.app.records import open_records
 
-    with open_ledger(data_dir) as ledger:
-        ledger.list_since_check(failed=failed, as_json=as_json)
+    with open_records(data_dir) as records:
+        records.list_since_check(failed=failed, as_json=as_json)
 
 
 @records.command()
@@ -79,18 +79,18 @@ def export(
     Example: flawgate records export --csv january.csv --since 2027-01-01 --data-dir my-cell/data
     """
     from adapters.store.queries import Search
-    from flawgate.app.records import open_ledger
+    from flawgate.app.records import open_records
 
     if not (csv or diconde or training):
         raise InputError("give --csv, --diconde or --training")
     search = Search(part, since and since.astimezone(), until and until.astimezone())
-    with open_ledger(data_dir) as ledger:
+    with open_records(data_dir) as records:
         if csv:
-            ledger.write_csv(search, csv)
+            records.write_csv(search, csv)
         if diconde:
-            ledger.write_diconde(search, diconde)
+            records.write_diconde(search, diconde)
         if training:
-            ledger.write_training(search, training)
+            records.write_training(search, training)
 
 
 @records.command()
@@ -105,12 +105,12 @@ def verify(
 
     Example: flawgate records verify --data-dir my-cell/data
     """
-    from flawgate.app.records import open_ledger
+    from flawgate.app.records import open_records
 
     if head is not None and len(head) < 16:
         raise InputError("--head: give at least 16 of the digest's characters")
-    with open_ledger(data_dir) as ledger:
-        is_sound = ledger.verify(head, as_json=as_json)
+    with open_records(data_dir) as records:
+        is_sound = records.verify(head, as_json=as_json)
     raise Exit(not is_sound)
 
 

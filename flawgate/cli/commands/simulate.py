@@ -33,10 +33,10 @@ def plc(
     """
     from adapters.system.stop_signals import run_until_stopped
     from flawgate.app.assembly.links import tracing
-    from flawgate.commissioning.simulators import StandIns
+    from flawgate.commissioning.simulators import Simulators
 
     with tracing(trace) as traced:
-        run_until_stopped(StandIns(config, parts, rate).plc(recipe, traced))
+        run_until_stopped(Simulators(config, parts, rate).plc(recipe, traced))
 
 
 @simulate.command()
@@ -57,7 +57,9 @@ def source(
     """
     from adapters.system.stop_signals import run_until_stopped
     from flawgate.app.assembly.links import tracing
-    from flawgate.commissioning.simulators import StandIns
+    from flawgate.commissioning.simulators import Simulators
 
     with tracing(trace) as traced:
-        run_until_stopped(StandIns(config, parts, rate).source(traced, line_is_empty=line_is_empty))
+        run_until_stopped(
+            Simulators(config, parts, rate).source(traced, line_is_empty=line_is_empty)
+        )

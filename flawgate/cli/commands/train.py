@@ -71,7 +71,7 @@ def train(
     from detector.runtime.engines.select import resolve
     from detector.training.preset import Preset
     from flawgate.app.train import choose_architecture, run_job
-    from flawgate.app.training_setup import Lesson
+    from flawgate.app.training_setup import TrainingSetup
 
     if out.suffix.lower() == ".onnx":
         raise InputError(f"{out}: train writes a .flawgate file; flawgate export makes ONNX of it")
@@ -82,14 +82,14 @@ def train(
     if minutes is None and epochs is None:
         minutes, epochs = (None, how.epochs) if how.epochs else (_USUAL_MINUTES, None)
 
-    lesson = Lesson(data, good, origin, polarity, unlabelled_are_sound=unlabelled_are_sound)
+    setup = TrainingSetup(data, good, origin, polarity, unlabelled_are_sound=unlabelled_are_sound)
     if start is None and architecture.family == "flawnet":
-        origin = lesson.usual_start()
+        origin = setup.usual_start()
     rehearse = bool(origin) and architecture.family == "flawnet"
-    material = lesson.material(how, hold_out, device, seed, rehearse=rehearse)
-    material = replace(material, pixel_mm=pixel_mm or material.pixel_mm)
+    loaded = setup.data(how, hold_out, device, seed, rehearse=rehearse)
+    loaded = replace(loaded, pixel_mm=pixel_mm or loaded.pixel_mm)
 
     from detector.training.job import Job
 
-    job = Job(material, architecture, how, minutes, epochs, origin, seed)
+    job = Job(loaded, architecture, how, minutes, epochs, origin, seed)
     run_job(job, device, out, as_json=as_json)

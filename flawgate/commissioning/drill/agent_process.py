@@ -26,7 +26,7 @@ main()
 """
 
 
-class Patient:
+class AgentProcess:
     """Its messages go to agent.log, beside its settings."""
 
     _process: asyncio.subprocess.Process

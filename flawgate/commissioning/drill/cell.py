@@ -17,7 +17,7 @@ from adapters.sim.feed import Feed
 from adapters.sim.pictures import RECIPE, STRICT_PX, Truth, picture
 from adapters.sim.plc import Passage, SimulatedPlc
 from adapters.sim.relay import Relay
-from flawgate.commissioning.drill.agent_process import Patient
+from flawgate.commissioning.drill.agent_process import AgentProcess
 
 DEADLINE_S, TIMEOUT_S = 0.6, 0.8
 STRICT, LAX = 1, 2
@@ -52,7 +52,7 @@ class DrillCell:
         self.plc, self._memory, self._settings = plc, memory, settings
         self.relay, self.agent = (
             Relay(settings.port),
-            Patient(folder / "cell.toml", variables or {}),
+            AgentProcess(folder / "cell.toml", variables or {}),
         )
         self.database = folder / "data/flawgate.db"
         self.sent: list[Sent] = []
