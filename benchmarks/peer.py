@@ -15,16 +15,16 @@ import numpy as np
 
 from benchmarks.engine import frames_of, open_detector
 from benchmarks.line import PROGRAM, files_a_second, timed, write_files
-from detector.choices import Arch, Device
+from detector.choices import Device
 from detector.runtime.timing import frames_per_second, median_ms
 from detector.synthesis.simulator import WeldSimulator
 
 ROUNDS, SECONDS = 5, 1.5
 PAPERS = {
-    Arch.YOLOV5S: "yolov5s",
-    Arch.X_YOLOV5S: "yolov5s",
-    Arch.YOLOV10N: "yolov10n",
-    Arch.AFD_YOLOV10: "yolov10n",
+    "yolov5s": "yolov5s",
+    "x-yolov5s": "yolov5s",
+    "yolov10n": "yolov10n",
+    "afd-yolov10": "yolov10n",
 }
 """Ultralytics builds `yolov5su` from the file that it calls `yolov5s`."""
 

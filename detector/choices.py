@@ -31,16 +31,6 @@ class Modification(StrEnum):
     """DySample's other form, in which the reach of the offsets is learnt too."""
 
 
-class Arch(StrEnum):
-    """A network that can be trained."""
-
-    FLAWNET = "flawnet"
-    YOLOV5S = "yolov5s"
-    X_YOLOV5S = "x-yolov5s"
-    YOLOV10N = "yolov10n"
-    AFD_YOLOV10 = "afd-yolov10"
-
-
 class Split(StrEnum):
     """A share of a labelled folder."""
 

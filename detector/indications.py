@@ -1,7 +1,7 @@
 """What the network finds. An indication becomes a defect only when a rule says so."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -91,3 +91,15 @@ class Detection:
     """Where it shows that."""
     cut_at: float = 0.0
     """A network whose list has a fixed length may have left out indications up to this score."""
+
+    @classmethod
+    def merge(cls, several: Sequence[Self]) -> Self:
+        """Join what several methods say of one frame. No indication and no doubt is lost."""
+        if len(several) == 1:
+            return several[0]
+        found = Indications.join([one.indications for one in several])
+        return replace(
+            max(several, key=lambda one: one.reversed_score),
+            indications=found[(-found.scores).argsort(kind="stable")],
+            cut_at=max(one.cut_at for one in several),
+        )

@@ -1,7 +1,7 @@
 """The base of everything that is read from outside: settings, recipes, cards and wire headers."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,10 +26,19 @@ class Schema(BaseModel):
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read one from a TOML file."""
+        return cls.checked(path, read_toml(path))
+
+    @classmethod
+    def checked(cls, where: object, keys: Mapping[str, Any]) -> Self:
+        """Check some values, or say where they came from and what is wrong with them."""
         try:
-            return cls.model_validate(read_toml(path))
+            return cls.model_validate(keys)
         except ValidationError as error:
-            raise InputError(f"{path}: {explain(error)}") from error
+            raise InputError(f"{where}: {explain(error)}") from error
+
+    def replace(self, **changes: Any) -> Self:
+        """Make a copy with other values, which are not checked."""
+        return self.model_copy(update=changes)
 
 
 def explain(error: ValidationError, tags: Collection[str] = ()) -> str:

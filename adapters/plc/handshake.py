@@ -5,7 +5,7 @@ import contextlib
 import logging
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from adapters.plc.link import Link
 from adapters.plc.results import ResultQueue
@@ -30,7 +30,7 @@ class Handshake:
         self,
         link: Link,
         *,
-        recipes: Mapping[int, Sequence[str]],
+        recipes: Callable[[], Mapping[int, Sequence[str]]],
         mode: Mode,
         poll_s: float,
     ) -> None:
@@ -39,7 +39,7 @@ class Handshake:
         self._results = ResultQueue()
         self._wake = asyncio.Event()
         self._seen = FromPlc()
-        self._block = ToPlc(mode=list(Mode).index(mode), recipe=next(iter(recipes)))
+        self._block = ToPlc(mode=list(Mode).index(mode), recipe=next(iter(recipes())))
         self._written: ToPlc | None = None
         self._read_at = self._beat_at = self._plc_beat_at = 0.0
         self._trigger = self._fault_code = 0
@@ -109,7 +109,7 @@ class Handshake:
             self._fault_code = 0
         self._seen = seen
         self._results.acknowledge(seen.result_ack)
-        if seen.recipe in self._recipes:
+        if seen.recipe in self._recipes():
             self._block = self._block._replace(recipe=seen.recipe)
             line.choose(seen.recipe)
         if not seen.trigger:
@@ -127,7 +127,7 @@ class Handshake:
             line.report(Gap(None, Reason(Cause.TRIGGER_MISSED, message)))
         self._trigger = seen.trigger
         part_id = seen.part_id.decode(errors="surrogateescape")
-        views = self._recipes.get(seen.recipe, ())
+        views = self._recipes().get(seen.recipe, ())
         if seen.command == Command.END_FILM:
             line.end_film(part_id)
             return
@@ -146,8 +146,8 @@ class Handshake:
     def _refusal(self, seen: FromPlc) -> Reason | None:
         if seen.command == Command.ABORT:
             return Reason(Cause.ABORTED, "the PLC aborted the part")
-        if not (views := self._recipes.get(seen.recipe)):
-            loaded = ", ".join(map(str, self._recipes))
+        if not (views := self._recipes().get(seen.recipe)):
+            loaded = ", ".join(map(str, self._recipes()))
             message = f"the PLC asks for recipe {seen.recipe}, but the cell has {loaded}"
             return Reason(Cause.WRONG_RECIPE, message)
         if seen.command not in (Command.VIEW, Command.LAST_VIEW):

@@ -40,7 +40,7 @@ class OpcUaTransport:
             if self._credentials:
                 await self._credentials.apply(client)
             await client.connect()
-        self._theirs, self._ours = client.get_node(plc.read_from), client.get_node(plc.write_to)
+        self._theirs, self._ours = map(client.get_node_from_string, (plc.read_from, plc.write_to))
         # A Siemens server refuses a value of any but the variable's own type.
         self._type = (await self._array(self._ours)).VariantType
         if ua.AccessLevel.CurrentWrite not in await self._ours.get_user_access_level():

@@ -155,6 +155,4 @@ type PlcSettings = Annotated[AnyPlc, Field(discriminator="type")]
 
 def mirrored(settings: AnyPlc) -> AnyPlc:
     """Swap the blocks, as the PLC's own program sees them."""
-    return settings.model_copy(
-        update={"read_from": settings.write_to, "write_to": settings.read_from}
-    )
+    return settings.replace(read_from=settings.write_to, write_to=settings.read_from)

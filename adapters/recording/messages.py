@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from agent.line.observers import Pairing
 from agent.validation.comparison import RecordedVerdict
-from agent.values.frames import FrameId, Trigger
+from agent.values.frames import FrameId, Pairing, Trigger
 from agent.values.verdicts import Reason
 from detector.choices import Polarity
 

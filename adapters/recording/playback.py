@@ -37,7 +37,7 @@ class Playback:
         self._conditioner: Callable[[Frame | Gap], Radiograph | PartialAverage | Gap] = (
             conditioners[0]
         )
-        self.frames, self.finished = 0, False
+        self.frames = 0
 
     def condition(self, item: Frame | Gap) -> Radiograph | PartialAverage | Gap:
         """Treat the item that was last given as its own source's frames are treated."""
@@ -70,7 +70,6 @@ class Playback:
                     if not message.section:
                         seen.pop(message.id, None)
                         yield Departure(message.id)
-        self.finished = not stop.is_set()
 
     def _messages(self, stop: threading.Event) -> Iterator[tuple[Message, Frame | None]]:
         last_ns, due_at = None, time.monotonic()

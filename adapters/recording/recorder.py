@@ -16,10 +16,10 @@ from adapters.recording.messages import RecordedGap
 from adapters.recording.setup import Setup
 from adapters.recording.writer import Bundle, RecordingFile
 from agent.line.byte_queue import ByteQueue
-from agent.line.observers import Intake, LineEvent, Pairing
+from agent.line.observers import Intake, LineEvent
 from agent.validation.comparison import RecordedVerdict
 from agent.values.events import Entry, Event, EventKind
-from agent.values.frames import Frame, Gap, Trigger
+from agent.values.frames import Frame, Gap, Pairing, Trigger
 from agent.values.verdicts import Verdict
 from detector.files import check_writable
 from detector.schema import Schema
@@ -54,7 +54,7 @@ class Recorder:
         if single:
             check_writable(single)
         self._bundle, self._settings, self._single = Bundle(setup), settings, single
-        self._most_bytes, self._backlog = settings.memory_mb * 2**20, ByteQueue[tuple[int, _Note]]()
+        self._backlog = ByteQueue[tuple[int, _Note]](settings.memory_mb * 2**20)
         self._counts, self._left_out, self._told = Counter[str](), 0, 0
         self._file: RecordingFile | None = None
         try:
@@ -66,7 +66,7 @@ class Recorder:
 
     @property
     def has_room(self) -> bool:
-        return self._backlog.bytes < self._most_bytes / 2
+        return self._backlog.fill < 0.5
 
     def note(self, event: LineEvent) -> None:
         match event:
@@ -85,13 +85,13 @@ class Recorder:
                     else self._counts.pop(event.id, 0)
                 )
                 self._put((event, count), 0)
-        if isinstance(event, Verdict) or self._backlog.bytes > self._most_bytes / 8:
+        if isinstance(event, Verdict) or self._backlog.fill > 1 / 8:
             self._is_time.set()
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         synced_at = time.monotonic()
         while not self._backlog.finished:
-            if not self._backlog.bytes:
+            if not self._backlog.fill:
                 # A frame is written after its verdict, so as not to take a core from the engine.
                 self._is_time.wait(_SYNC_S / 2)
                 self._is_time.clear()
@@ -113,7 +113,7 @@ class Recorder:
         self._is_time.set()
 
     def _put(self, note: _Note, pixel_bytes: int) -> None:
-        if self._backlog.bytes < self._most_bytes * (1 if pixel_bytes else 2):
+        if self._backlog.fill < (1 if pixel_bytes else 2):
             self._backlog.put((time.time_ns(), note), pixel_bytes + _MESSAGE_BYTES)
         else:
             self._left_out += 1
@@ -134,7 +134,7 @@ class Recorder:
                 file.add(at_ns, RecordedVerdict.of(verdict, count))
         file.flush(sync=sync)
         # A file ends between parts if it can, so that it is of use alone.
-        grace = 1.5 if self._counts or self._backlog.bytes else 1
+        grace = 1.5 if self._counts or self._backlog.fill else 1
         if not self._single and file.bytes > grace * 1e6 * self._settings.file_mb:
             self._end_file()
             self._file = self._open()

@@ -45,18 +45,11 @@ class Setup(Schema):
 
     def moved(self, move: Callable[[Path], Path]) -> Self:
         """Give each file another place."""
-        sources = tuple(
-            one.model_copy(update={"calibration": one.calibration and move(one.calibration)})
-            for one in self.sources
+        sources = (
+            s.replace(calibration=s.calibration and move(s.calibration)) for s in self.sources
         )
-        recipes = tuple(
-            one.model_copy(
-                update={
-                    "path": one.path and move(one.path),
-                    "files": {name: move(path) for name, path in one.files.items()},
-                }
-            )
-            for one in self.recipes
+        recipes = (
+            r.replace(path=r.path and move(r.path), files={n: move(p) for n, p in r.files.items()})
+            for r in self.recipes
         )
-        changes = {"model": move(self.model), "sources": sources, "recipes": recipes}
-        return self.model_copy(update=changes)
+        return self.replace(sources=tuple(sources), recipes=tuple(recipes), model=move(self.model))

@@ -15,8 +15,7 @@ from mcap.writer import Writer
 from adapters.recording import messages
 from adapters.recording.messages import Message, RecordedFrame
 from adapters.recording.setup import Setup
-from agent.line.observers import Pairing
-from agent.values.frames import Frame
+from agent.values.frames import Frame, Pairing
 
 
 class Bundle:

@@ -61,6 +61,12 @@ def render_pod(pod: Pod, data: str) -> str:
     return _page([("Curve", pod)], title="Probability of detection", data=data, figures=figures)
 
 
+def write_report(path: Path, page: str) -> None:
+    """Save a page as a new file."""
+    with path.open("x", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(page)
+
+
 def read_conclusion(path: Path, content: bytes) -> Conclusion:
     """Find it in a report's content."""
     try:

@@ -10,6 +10,7 @@ from agent.values.frames import Frame, FrameId, Gap
 from agent.values.verdicts import Cause, Reason
 from detector.errors import InspectionError
 from detector.images.ahead import read_ahead
+from detector.images.folders import in_order_of_number, require_images
 from detector.images.page import Page
 from detector.images.reader import read_pages
 
@@ -35,6 +36,11 @@ class FileSource:
                         return
                     index += 1
                     yield item
+
+
+def files_of(part: Path) -> list[Path]:
+    """List a part's files. A folder holds the frames of one film."""
+    return in_order_of_number(require_images(part)) if part.is_dir() else [part]
 
 
 def frames_in(

@@ -87,6 +87,12 @@ class GenICamSettings(_LiveSource):
         return self
 
 
+class PythonSettings(_LiveSource):
+    """Frames that the user's own program sends, through `flawgate.Cell`."""
+
+    type: Literal["python"]
+
+
 type SourceSettings = Annotated[
-    FolderSettings | ZeroMqSettings | GenICamSettings, Field(discriminator="type")
+    FolderSettings | ZeroMqSettings | GenICamSettings | PythonSettings, Field(discriminator="type")
 ]

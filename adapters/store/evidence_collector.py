@@ -57,12 +57,15 @@ class EvidenceCollector:
         self._store, self._one_in, self._polarity = store, settings.accepted_one_in, polarity
         self._most_bytes, self._held_bytes = settings.memory_mb * 2**20, 0
         self._held = defaultdict[str, _Pictures](dict)
-        self._backlog, self._accepts = ByteQueue[tuple[Verdict, _Pictures]](), itertools.count()
+        self._backlog, self._accepts = (
+            ByteQueue[tuple[Verdict, _Pictures]](self._most_bytes),
+            itertools.count(),
+        )
         self._is_full = False
 
     @property
     def obstacle(self) -> Cause | None:
-        is_behind = self._backlog.bytes > self._most_bytes / 2
+        is_behind = self._backlog.fill > 0.5
         return Cause.EVIDENCE_FULL if self._is_full else Cause.OVERLOAD if is_behind else None
 
     @property
@@ -139,7 +142,7 @@ class EvidenceCollector:
         if is_sample:
             is_sample = next(self._accepts) % self._one_in == 0
         if pictures and (is_sample or verdict.outcome is not Outcome.ACCEPT):
-            if self._backlog.bytes > self._most_bytes:
+            if self._backlog.fill > 1:
                 pictures = dict.fromkeys(pictures)
             self._backlog.put((verdict, pictures), _bytes_of(pictures))
 

@@ -3,9 +3,14 @@
 import multiprocessing
 import os
 import signal
+import sys
+import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from types import ModuleType
+
+_SPAWNING = threading.Lock()
 
 
 def start_child(name: str, main: Callable[[Connection], None]) -> tuple[BaseProcess, Connection]:
@@ -13,7 +18,13 @@ def start_child(name: str, main: Callable[[Connection], None]) -> tuple[BaseProc
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_run, args=(main, theirs), name=name, daemon=True)
-    process.start()
+    # Spawning would run a user's script once more in the child, and open their panel twice.
+    with _SPAWNING:
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            process.start()
+        finally:
+            sys.modules["__main__"] = script
     theirs.close()
     return process, ours
 

@@ -1,35 +1,46 @@
 """SIGINT and SIGTERM as a request to stop cleanly."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
+from agent.line import lifecycle
 from agent.line.pipeline import Pipeline
+from detector.errors import InputError
 
 
 @contextmanager
-def on_stop_signal(stop: Callable[[], object]) -> Iterator[None]:
-    """Call `stop` on the running event loop at either signal."""
-    loop = asyncio.get_running_loop()
-    before = {
-        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+def _handling(handler: Callable[..., object]) -> Iterator[None]:
+    before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+def on_stop_signal(stop: Callable[[], object]) -> AbstractContextManager[None]:
+    """Call `stop` on the running event loop at either signal."""
+    loop = asyncio.get_running_loop()
+    return _handling(lambda *_: loop.call_soon_threadsafe(stop))
+
+
+@contextmanager
+def stop_is_an_error(message: Callable[[], str]) -> Iterator[None]:
+    """Break work off at either signal, so that half a result never passes for the whole."""
+    try:
+        with _handling(signal.default_int_handler):
+            yield
+    except KeyboardInterrupt:
+        raise InputError(message()) from None
 
 
 async def run_until_signal(pipeline: Pipeline) -> None:
     """Run a pipeline until its source ends or a signal comes."""
-    gc.freeze()  # a full collection would walk all that was imported, and stall a verdict for 40 ms
     with on_stop_signal(pipeline.stop):
-        await pipeline.run()
+        await lifecycle.run(pipeline)
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from adapters.web.settings import WebSettings
-from agent.line.observers import Pairing
 from agent.rules.layout import Layout
 from agent.values.events import Decision
+from agent.values.frames import Pairing
 from agent.values.scenes import Scene
 from agent.values.verdicts import Mode
 from detector.arrays import Pixels

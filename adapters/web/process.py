@@ -27,7 +27,7 @@ def listen(settings: WebSettings) -> socket.socket:
         return socket.create_server((str(settings.host), port), family=family)
     except OSError as error:
         if settings.port is None and error.errno == errno.EADDRINUSE:
-            return listen(settings.model_copy(update={"port": 0}))
+            return listen(settings.replace(port=0))
         why = os.strerror(error.errno or 0)
         problem = f"the station cannot listen on {settings.host} port {port} ({why})"
         raise InputError(f"web: {problem}; choose another") from error

@@ -12,8 +12,9 @@ from adapters.web.messages import Preview, PreviewRequest, Question, State, Stat
 from adapters.web.process import WebProcess, send
 from adapters.web.tally import Tally
 from agent.inspection.conditioning import Radiograph
-from agent.line.observers import Inspected, Intake, LineEvent, Pairing
+from agent.line.observers import Inspected, Intake, LineEvent
 from agent.values.events import Decision, Entry
+from agent.values.frames import Pairing
 from agent.values.health import Health
 from agent.values.verdicts import FrameResult, Verdict
 

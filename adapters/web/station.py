@@ -66,7 +66,7 @@ class Station:
     async def read[T](self, ask: Callable[[Connection], T]) -> T:
         """Read from the log."""
 
-        def read[T]() -> T:
+        def read() -> T:
             with self._log.connect() as connection:
                 return ask(connection)
 

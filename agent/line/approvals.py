@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 from typing import Protocol
@@ -39,18 +39,18 @@ class ApprovalStore(Protocol):
 
 
 class Approvals:
-    """Only a simulated cell runs in automatic mode with no register."""
+    """Only a simulated cell runs in automatic mode with no store of approvals."""
 
     def __init__(
         self,
         mode: Mode = Mode.SHADOW,
         store: ApprovalStore | None = None,
-        fingerprints: Sequence[Fingerprint] = (),
+        fingerprints: Callable[[], Sequence[Fingerprint]] = tuple,
         shift_starts: Sequence[time] = (),
     ) -> None:
         self.mode, self._shift_starts = mode, shift_starts
         self._store = store if mode is Mode.AUTOMATIC else None
-        self._fingerprints = fingerprints if self._store else ()
+        self._fingerprints = fingerprints
         self._standings: dict[Fingerprint | None, Approved | Reason] = {}
         self._take(self._look_up())
 
@@ -99,7 +99,7 @@ class Approvals:
     def _look_up(self) -> dict[Fingerprint, Approved | Reason]:
         if not (store := self._store):
             return {}
-        return {one: store.approved(one) or _unknown(one, store) for one in self._fingerprints}
+        return {one: store.approved(one) or _unknown(one, store) for one in self._fingerprints()}
 
     def _take(self, found: dict[Fingerprint, Approved | Reason]) -> None:
         """The log lags behind the checks that `enforce` has seen, so only a new approval counts."""

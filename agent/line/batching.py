@@ -1,84 +1,27 @@
-"""The queue of frames that wait for the engine, bounded in bytes."""
+"""A batch is whatever waits when the engine is free. So load makes batches, and adds no delay."""
 
-import threading
-from collections import deque
-from dataclasses import dataclass
+import time
 
-from agent.inspection.conditioning import Radiograph
+from agent.line.byte_queue import ByteQueue
 from agent.line.part_tracker import Ticket
-from detector.arrays import Shape
-from detector.runtime.detector import Detector
 
 _LEAST_BYTES = 256 * 1024  # bounds the number of tiny frames too
 
 
-@dataclass(frozen=True)
-class WaitingFrame:
-    """A frame that has been paired with its part."""
+class FrameQueue(ByteQueue[Ticket]):
+    """The frames that wait for the engine."""
 
-    ticket: Ticket
-    frame: Radiograph
+    def add(self, ticket: Ticket) -> None:
+        """Queue a frame."""
+        self.put(ticket, max(ticket.frame.pixels.nbytes, _LEAST_BYTES))
 
-    @property
-    def kind(self) -> tuple[Detector, Shape]:
-        """Jobs of one kind can share a batch, whatever their source."""
-        return self.ticket.inspector.detector, self.frame.pixels.shape
-
-    @property
-    def cost_bytes(self) -> int:
-        """The room that it takes in the queue."""
-        return max(self.frame.pixels.nbytes, _LEAST_BYTES)
-
-
-class FrameQueue:
-    """Hands out whatever is waiting, so load makes batches and an idle line adds no delay."""
-
-    def __init__(self, limit_bytes: int) -> None:
-        self._limit_bytes, self._bytes = limit_bytes, 0
-        self._jobs: deque[WaitingFrame] = deque()
-        self._changed = threading.Condition()
-        self._closed = False
-
-    @property
-    def fill(self) -> float:
-        """The share in use. Nothing may be put in from 1, so it overshoots by a frame at most."""
-        return self._bytes / self._limit_bytes
-
-    @property
-    def finished(self) -> bool:
-        """Whether it is closed and empty."""
-        return self._closed and not self._jobs
-
-    def put(self, job: WaitingFrame) -> None:
-        """Add a job, after a look at `fill`."""
-        with self._changed:
-            self._jobs.append(job)
-            self._bytes += job.cost_bytes
-            self._changed.notify_all()
-
-    def wait_for_room(self) -> None:
-        """Block while it is full and open."""
-        with self._changed:
-            self._changed.wait_for(lambda: self.fill < 1 or self._closed)
-
-    def take(self, timeout_s: float) -> list[WaitingFrame]:
-        """Remove the oldest jobs that can share a batch."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._jobs or self._closed, timeout_s)
-            if not self._jobs:
-                return []
-            detector, shape = kind = self._jobs[0].kind
-            batch, most = [self._jobs.popleft()], detector.batch_limit(shape)
-            while len(batch) < most and self._jobs and self._jobs[0].kind == kind:
-                batch.append(self._jobs.popleft())
-            self._bytes -= sum(job.cost_bytes for job in batch)
-            self._changed.notify_all()
-            return batch
-
-    def close(self, *, discard: bool = False) -> None:
-        """Say that no more will come, and whether what still waits is given up."""
-        with self._changed:
-            if discard:
-                self._jobs.clear()
-            self._closed = True
-            self._changed.notify_all()
+    def take_batch(self, timeout_s: float) -> list[Ticket]:
+        """Remove the oldest frames that can share a batch."""
+        if not (first := self.take(timeout_s)):
+            return []
+        batch, shape = [first], first.frame.pixels.shape
+        most = min(method.batch_limit(shape) for method in first.inspector.methods)
+        while len(batch) < most and (another := self.take(0, first.fits)):
+            batch.append(another)
+        # A part that is late faults in any case, and work on it would make the next ones late too.
+        return [one for one in batch if one.part.deadline > time.monotonic()]

@@ -1,25 +1,23 @@
-"""The inference thread: it makes every call to the engines, and keeps their slots full."""
+"""The inference thread: it runs the stages of `view_inspector`, and keeps the engines busy."""
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from agent.line.batching import FrameQueue, WaitingFrame
+from agent.line.batching import FrameQueue
 from agent.line.part_tracker import Ticket
 from agent.values.verdicts import Cause, FrameResult, Reason
 from detector.errors import InputError, InspectionError
-from detector.indications import Detection
-from detector.runtime.detector import Detector
 
 _IDLE_S = 0.1
 _FAILURES_IN_A_ROW = 5  # an error on a GPU often lasts until the process ends
 
-Results = list[tuple[Ticket, FrameResult]]
+type Results = list[tuple[Ticket, FrameResult]]
 
 
 class Inference:
-    """Turns queued frames into results. Any failure gives a result with a fault."""
+    """Turns queued frames into results."""
 
     def __init__(self) -> None:
         self.moved_at = time.monotonic()
@@ -27,59 +25,59 @@ class Inference:
 
     def run(self, queue: FrameQueue, deliver: Callable[[Results], None]) -> None:
         """Work until the queue is finished."""
-        in_flight: deque[tuple[list[WaitingFrame], float]] = deque()
-        failures = 0
+        in_flight, failures = deque[_Batch](), 0
         while in_flight or not queue.finished:
             self.moved_at = time.monotonic()
-            has_room = all(len(in_flight) < _depth(jobs) for jobs, _ in in_flight)
-            jobs = _next_batch(queue, 0 if in_flight else _IDLE_S) if has_room else []
-            started_at = time.monotonic()
+            has_room = all(len(in_flight) < batch.depth for batch in in_flight)
+            if has_room and (tickets := queue.take_batch(0 if in_flight else _IDLE_S)):
+                in_flight.append(_Batch(tickets))
+            elif in_flight:
+                deliver(list((batch := in_flight.popleft()).results()))
+                failures = failures + 1 if batch.failure else 0
+                if failures == _FAILURES_IN_A_ROW:
+                    raise InputError(
+                        f"the engine failed {failures} times in a row: {batch.failure}"
+                    )
+
+
+class _Batch:
+    """Frames whose detection has begun. An error faults only the frames that it touches."""
+
+    def __init__(self, tickets: list[Ticket]) -> None:
+        self._tickets, self._started_at = tickets, time.monotonic()
+        self._poses = [_attempt(one.inspector.register, one.frame) for one in tickets]
+        methods, pixels = tickets[0].inspector.methods, [one.frame.pixels for one in tickets]
+        self._submitted = {method: _attempt(method.submit, pixels) for method in methods}
+        self.depth = min(method.depth(pixels[0].shape) for method in methods)
+        self.failure: Exception | None = None
+        """An error of an engine's own, for which the frames are not to blame."""
+
+    def results(self) -> Iterator[tuple[Ticket, FrameResult]]:
+        """Wait for each method, and run the remaining stages."""
+        outputs = [error or _attempt(one.collect) for one, error in self._submitted.items()]
+        inference_ms = 1000 * (time.monotonic() - self._started_at)
+        errors = (one for one in outputs if isinstance(one, Exception))
+        self.failure = next((one for one in errors if not isinstance(one, InspectionError)), None)
+        for number, (ticket, pose) in enumerate(zip(self._tickets, self._poses, strict=True)):
+            frame, frames = ticket.frame, ticket.part.views[ticket.view]
             try:
-                if jobs:
-                    _detector(jobs).submit([job.frame.pixels for job in jobs])
-                    in_flight.append((jobs, started_at))
-                elif in_flight:
-                    jobs, started_at = in_flight.popleft()
-                    deliver(_results(jobs, _detector(jobs).collect(), started_at))
-                    failures = 0
-            except InspectionError as error:  # the frames are at fault, and not the engine
-                deliver(_results(jobs, [error] * len(jobs), started_at))
-            except Exception as error:
-                deliver(_results(jobs, [error] * len(jobs), started_at))
-                if (failures := failures + 1) == _FAILURES_IN_A_ROW:
-                    name = _detector(jobs).engine.name
-                    raise InputError(f"{name} failed {failures} times in a row: {error}") from error
+                found = [_raised(_raised(output)[number]) for output in outputs]
+                result = ticket.inspector.conclude(frame, _raised(pose), found, frames)
+            except Exception as error:  # noqa: BLE001 - no error may look like "nothing found"
+                reason = Reason(Cause.INFERENCE_FAILED, f"inference failed: {error}")
+                result = frame.id.result(ticket.view, reason)
+            queue_ms, shape = 1000 * (self._started_at - frame.received_at), frame.pixels.shape
+            yield ticket, replace(result, shape=shape, queue_ms=queue_ms, inference_ms=inference_ms)
 
 
-def _detector(jobs: list[WaitingFrame]) -> Detector:
-    return jobs[0].ticket.inspector.detector
+def _attempt[*Arguments, T](work: Callable[[*Arguments], T], *given: *Arguments) -> T | Exception:
+    try:
+        return work(*given)
+    except Exception as error:  # noqa: BLE001 - it is raised again for each frame that it touches
+        return error
 
 
-def _depth(jobs: list[WaitingFrame]) -> int:
-    detector, shape = jobs[0].kind
-    return detector.depth(shape)
-
-
-def _next_batch(queue: FrameQueue, timeout_s: float) -> list[WaitingFrame]:
-    # Such parts fault in any case, and work on them would make the next ones late as well.
-    return [job for job in queue.take(timeout_s) if job.ticket.part.deadline > time.monotonic()]
-
-
-def _results(
-    jobs: list[WaitingFrame], outputs: Sequence[Detection | Exception], started_at: float
-) -> Results:
-    inference_ms = 1000 * (time.monotonic() - started_at)
-    results = []
-    for job, output in zip(jobs, outputs, strict=True):
-        ticket, frame = job.ticket, job.frame
-        if isinstance(output, Exception):
-            reason = Reason(Cause.INFERENCE_FAILED, f"inference failed: {output}")
-            result = frame.id.result(ticket.view, reason)
-        else:
-            result = ticket.inspector.inspect(frame, output, ticket.take)
-        queue_ms = 1000 * (started_at - frame.received_at)
-        timed = replace(
-            result, shape=frame.pixels.shape, queue_ms=queue_ms, inference_ms=inference_ms
-        )
-        results.append((ticket, timed))
-    return results
+def _raised[T](outcome: T | Exception) -> T:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome

@@ -21,7 +21,7 @@ _OVERDUE_S = 1.0
 
 
 class NoLog:
-    """A `VerdictLog` that keeps nothing: a trial at a desk is no production record."""
+    """A `VerdictLog` that keeps nothing, for inspections away from the line."""
 
     def append(self, entries: Sequence[Entry]) -> None:
         pass

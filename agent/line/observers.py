@@ -6,18 +6,9 @@ from typing import Protocol
 
 from agent.line.channels import Arrival, Raw
 from agent.values.events import Entry
-from agent.values.frames import Trigger
+from agent.values.frames import Pairing, Trigger
 from agent.values.health import Health
 from agent.values.verdicts import Cause, FrameResult, Verdict
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """The inspection that a frame serves."""
-
-    inspection: str
-    recipe: int
-    view: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +29,7 @@ class Inspected:
     result: FrameResult
 
 
-LineEvent = Intake | Trigger | Inspected | Verdict | Health
+type LineEvent = Intake | Trigger | Inspected | Verdict | Health
 
 
 class Observer(Protocol):
@@ -53,7 +44,7 @@ class Observer(Protocol):
         """A source that can wait does so until this holds, and then nothing is lost."""
 
     def note(self, event: LineEvent) -> None:
-        """Take a fact at once. A verdict comes as it stands in the end."""
+        """Take an event at once. A verdict comes as it stands in the end."""
 
     def work(self, log: Callable[[Sequence[Entry]], bool]) -> None:
         """Run until closed. `log` takes entries, and says whether they are committed."""

@@ -1,4 +1,4 @@
-"""The running line: one event loop that joins the sources, inference, the log and the PLC."""
+"""A frame's way through the line: acquire, admit, infer, judge and dispatch, in that order."""
 
 import asyncio
 import contextlib
@@ -6,317 +6,199 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from agent.inspection.conditioning import PartialAverage, Radiograph
+from agent.inspection.conditioning import Radiograph
 from agent.line.approvals import Approvals
-from agent.line.batching import FrameQueue, WaitingFrame
-from agent.line.channels import Arrival, Channel, Raw
+from agent.line.batching import FrameQueue
+from agent.line.channels import Arrival, Channel, Raw, takes_view
 from agent.line.dispatch import Dispatcher
 from agent.line.inference import Inference, Results
-from agent.line.log_writer import LogWriter
+from agent.line.log_writer import LogWriter, NoLog
 from agent.line.observers import Inspected, Intake, LineEvent, Observer
-from agent.line.part_tracker import PartTracker
-from agent.line.programs import InspectionProgram
+from agent.line.pairing import ByFeed, ByTrigger
+from agent.line.part_tracker import PartTracker, Ticket, TrackerEvent
+from agent.line.programs import ProgramTable
 from agent.line.readiness import Readiness
+from agent.line.tasks import Tasks
 from agent.line.threads import on_thread
 from agent.ports import Plc, VerdictLog
-from agent.values.events import Entry, Event, EventKind
-from agent.values.frames import Departure, Duplicate, Exposure, Gap, Trigger
-from agent.values.health import Health, Status
+from agent.values.events import Event, EventKind, Opening
+from agent.values.frames import Departure, Duplicate, Exposure, Gap, Pairing, Trigger
+from agent.values.health import Status
 from agent.values.verdicts import Cause, Mode, Reason, Verdict
 from detector.arrays import Shape
 
 logger = logging.getLogger(__name__)
 
-_TICK_S = 0.01
-_HEALTH_S = 0.1
-_STOP_STEP_S = 3.0
-_NOTES_S = 15.0
+TICK_S = 0.01
 _STOPPED = Reason(Cause.STOPPED, "the agent was stopped before the part was inspected")
+_OVERLOAD = Reason(
+    Cause.OVERLOAD, "the frame was dropped: frames come faster than they can be inspected"
+)
 
 
 @dataclass(frozen=True)
 class PipelineLimits:
     """The time and the room that the line has."""
 
-    deadline_s: float = 5.0
-    queue_bytes: int = 256 * 2**20
+    deadline_s: float
+    queue_bytes: int
     warm_up_shape: Shape | None = None
 
 
+_FOR_FILES = PipelineLimits(math.inf, 16 * 2**20)
+
+
 class Pipeline:
-    """Gives each part one verdict. `run` it once."""
+    """Gives each part one verdict. `lifecycle` runs it, once. To a PLC link it is the `Line`."""
 
     def __init__(
         self,
-        plan: PipelineLimits,
         channels: Sequence[Channel],
-        programs: Sequence[InspectionProgram],
-        log: VerdictLog,
+        programs: ProgramTable,
+        on_verdict: Callable[[Verdict], None],
+        limits: PipelineLimits = _FOR_FILES,
+        log: VerdictLog | None = None,
         plc: Plc | None = None,
-        on_verdict: Callable[[Verdict], None] = lambda _: None,
         approvals: Approvals | None = None,
         observers: Sequence[Observer] = (),
     ) -> None:
-        self._plan, self._channels, self._inference, self._plc = plan, channels, Inference(), plc
-        self._inspectors = [one for program in programs for one in program.inspectors.values()]
-        self._live = any(channel.source.live for channel in channels)
+        self.channels, self.programs, self.limits, self.plc = channels, programs, limits, plc
+        self.approvals, self.observers = approvals or Approvals(), observers
+        self._log, self._on_verdict = log or NoLog(), on_verdict
+        self.live = any(channel.source.live for channel in channels)
+        deadline_s = limits.deadline_s if self.live else math.inf
+        self.tracker = PartTracker(programs, ByTrigger() if plc else ByFeed(), deadline_s)
+        self.queue, self.inference = FrameQueue(limits.queue_bytes), Inference()
+        self.log_writer, is_shadow = LogWriter(self._log), self.approvals.mode is Mode.SHADOW
+        self._dispatcher = Dispatcher(self.log_writer, None if is_shadow else plc)
+        self.tasks, self.dispatches = Tasks(), set[asyncio.Task[None]]()
+        self.readiness, self.stop_sources = Readiness(self, deadline_s), threading.Event()
         self._cameras = [channel.camera for channel in channels if channel.camera]
-        self._on_verdict, self._observers = on_verdict, observers
-        self._approvals = approvals or Approvals()
-        self._deadline_s = plan.deadline_s if self._live else math.inf
-        self._parts = PartTracker(
-            programs,
-            deadline_s=self._deadline_s,
-            triggered=plc is not None,
-            emit=self._emit,
-            on_open=log.expect,
-        )
-        self._queue, self._log_writer = FrameQueue(plan.queue_bytes), LogWriter(log)
-        told = None if self._approvals.mode is Mode.SHADOW else plc
-        self._dispatcher = Dispatcher(self._log_writer, told)
-        self._readiness = Readiness(
-            [channel.source for channel in channels],
-            *(self._queue, self._inference, self._log_writer, plc, self._approvals, observers),
-            {one.number: one.fingerprint for one in programs},
-            self._deadline_s,
-        )
-        self._tasks = asyncio.TaskGroup()
-        self._dispatches: set[asyncio.Task[None]] = set()
-        self._errors: list[Exception] = []
-        self._stopping, self._stop_source = asyncio.Event(), threading.Event()
 
     def stop(self) -> None:
-        """Drop the ready signal, finish the open parts, and let `run` return."""
-        self._stopping.set()
-
-    async def run(self) -> None:
-        """Inspect until the sources end or `stop` is called. An error stops it just as cleanly."""
-        try:
-            async with self._tasks:
-                if await self._warm_up():
-                    chores = (
-                        self._log_writer.run,
-                        self._watch,
-                        self._approvals.follow,
-                        self._tell_health,
-                    )
-                    background = [self._start(chore()) for chore in chores]
-                    background += [self._start(self._plc.serve(self))] if self._plc else []
-                    noting = [self._start(self._observe(one)) for one in self._observers]
-                    inferring = self._start(self._infer())
-                    acquiring = self._start(self._acquire(inferring))
-                    await self._stopping.wait()
-                    await self._wind_down(acquiring, inferring)
-                    await self._finish_notes(noting)
-                    for task in (*background, *noting, acquiring, inferring):
-                        task.cancel()
-        finally:
-            self._stop_source.set()
-            self._queue.close(discard=True)
-            self._log_writer.close()
-        if self._errors:
-            raise self._errors[0]
+        """Drop the ready signal, finish the open parts, and end."""
+        self.tasks.stopping.set()
 
     def status(self) -> Status:
-        """Say whether another part may come, and if not, why."""
         armed = all(camera.armed for camera in self._cameras)
-        return Status(self._health().obstacle, self._parts.exposed, armed)
+        return Status(self.readiness.health().obstacle, self.tracker.exposed, armed)
 
     def trigger(self, trigger: Trigger) -> None:
-        """Take a trigger from the PLC."""
-        if self._log_writer.is_full:
+        if self.log_writer.is_full:
             return  # ready fell long ago; with no result, the PLC diverts the part
-        self._note(trigger)
-        inspector = self._parts.trigger(trigger, time.monotonic())
-        if self._queue.finished:
-            self._parts.abandon(_STOPPED, time.monotonic())
-        elif inspector:
-            until = None if inspector.is_filmed else trigger.at + self._deadline_s
-            for channel in self._channels:
-                if channel.camera and channel.takes(trigger.view):
-                    channel.camera.expose(Exposure(trigger.part_id, trigger.view, until))
+        self.notify(trigger)
+        self._act_on(self.tracker.trigger(trigger, time.monotonic()))
+        if self.queue.finished:
+            self.abandon()
 
     def end_film(self, part_id: str) -> None:
-        """Take the PLC's word that a weld has passed."""
         for camera in self._cameras:
             camera.finish(part_id)
 
     def choose(self, recipe: int) -> None:
-        """Give this recipe to the parts that begin from now on."""
-        self._parts.chosen = recipe
+        self.programs.chosen = recipe
 
     def report(self, gap: Gap) -> None:
-        """Record a loss."""
-        self._parts.gap(gap, time.monotonic())
-        self._note(Intake(0, gap, gap, self._parts.paired))
+        self._admit(0, gap, gap)
 
-    def _health(self) -> Health:
-        return self._readiness.health(self._parts.chosen, stopping=self._stopping.is_set())
-
-    def _note(self, event: LineEvent) -> None:
-        for observer in self._observers:
-            observer.note(event)
-
-    async def _observe(self, observer: Observer) -> None:
+    async def acquire(self) -> None:
+        """Read each source on a thread of its own, until all have ended."""
         loop = asyncio.get_running_loop()
 
-        def log(entries: Sequence[Entry]) -> bool:
-            return asyncio.run_coroutine_threadsafe(self._log_writer.commit(entries), loop).result()
+        async def admit(source: int, raw: Raw, item: Arrival) -> None:
+            await self.log_writer.wait_for_room()
+            self._admit(source, raw, item)
 
-        await on_thread("witness", partial(observer.work, log))
-
-    def _start(self, work: Awaitable[None]) -> asyncio.Task[None]:
-        async def guarded() -> None:
-            with self._stopping_on_error():
-                await work
-
-        return self._tasks.create_task(guarded())
-
-    @contextlib.contextmanager
-    def _stopping_on_error(self) -> Iterator[None]:
-        """Let a failure stop the line in order, so that open parts get a verdict."""
-        try:
-            yield
-        except Exception as error:  # noqa: BLE001 - `run` raises it
-            self._errors.append(error)
-            self.stop()
-
-    async def _warm_up(self) -> bool:
-        """Say whether the engine became ready before a stop."""
-        if shape := self._plan.warm_up_shape:
-
-            def warm_up() -> None:
-                for detector, own in {
-                    (one.detector, one.shape or shape) for one in self._inspectors
-                }:
-                    detector.warm_up(own)
-
-            warming = self._start(on_thread("inference", warm_up))
-            while not warming.done() and not self._stopping.is_set():
-                await asyncio.wait([warming], timeout=_TICK_S)
-            await _briefly(warming)
-        self._inference.moved_at = time.monotonic()
-        return not self._stopping.is_set()
-
-    async def _acquire(self, inferring: asyncio.Task[None]) -> None:
-        loop = asyncio.get_running_loop()
-
-        def pump(number: int) -> None:
-            for raw, item in self._channels[number].stream(self._stop_source):
-                if not self._live:
-                    self._queue.wait_for_room()
-                    while not all(one.has_room for one in self._observers):
-                        if self._stop_source.wait(_TICK_S):
+        def pump(source: int) -> None:
+            for raw, item in self.channels[source].stream(self.stop_sources):
+                if not self.live:
+                    self.queue.wait_for_room()
+                    while not all(one.has_room for one in self.observers):
+                        if self.stop_sources.wait(TICK_S):
                             return
-                asyncio.run_coroutine_threadsafe(self._admit(number, raw, item), loop).result()
+                asyncio.run_coroutine_threadsafe(admit(source, raw, item), loop).result()
 
-        numbers = range(len(self._channels))
-        pumps = [self._start(on_thread("source", partial(pump, one))) for one in numbers]
-        await asyncio.gather(*pumps)
-        self._queue.close()
-        await asyncio.wait([inferring])
-        self.stop()
+        pumps = [on_thread("source", partial(pump, n)) for n in range(len(self.channels))]
+        await asyncio.gather(*map(self.tasks.start, pumps))
+        self.queue.close()
 
-    async def _admit(self, source: int, raw: Raw, item: Arrival) -> None:
-        await self._log_writer.wait_for_room()
-        now = time.monotonic()
+    def _admit(self, source: int, raw: Raw, item: Arrival) -> None:
+        """Pair what has come with its part, and queue a frame that is wanted."""
+        now, events = time.monotonic(), list[TrackerEvent]()
         match item:
             case Duplicate(frame_id):
                 detail = f'frame {frame_id.sequence} of part "{frame_id.part_id}" came twice'
-                self._emit(Event(EventKind.FRAME_DROPPED, None, detail))
+                events = [Event(EventKind.FRAME_DROPPED, None, detail)]
             case Departure(part_id):
-                self._parts.depart(part_id, now)
+                events = self.tracker.depart(part_id, now)
             case Gap():
-                self._parts.gap(item, now)
-            case Radiograph() if self._queue.fill >= 1:
-                message = "the frame was dropped: frames come faster than they can be inspected"
-                self._parts.gap(Gap(item.id, Reason(Cause.OVERLOAD, message)), now)
-            case PartialAverage():
-                self._parts.frame(item, now)
-            case Radiograph():
-                if ticket := self._parts.frame(item, now):
-                    self._queue.put(WaitingFrame(ticket, item))
-        paired = None if isinstance(item, Duplicate | Departure) else self._parts.paired
-        self._note(Intake(source, raw, item, paired))
+                events = self.tracker.gap(item, now)
+            case Radiograph() if self.live and self.queue.fill >= 1:
+                events = self.tracker.gap(Gap(item.id, _OVERLOAD), now)
+            case _:
+                events = self.tracker.frame(item, now)
+        self._act_on(events)
+        pairing = next((one for one in events if isinstance(one, Pairing)), None)
+        self.notify(Intake(source, raw, item, pairing))
 
-    async def _infer(self) -> None:
-        def take(results: Results) -> None:
-            for ticket, result in results:
-                with self._stopping_on_error():
-                    self._note(Inspected(ticket.part.verdict_id, result))
-                    self._parts.inspected(ticket, result, time.monotonic())
-
+    async def infer(self) -> None:
+        """Inspect the queued frames on a thread, and give the results to their parts."""
         loop = asyncio.get_running_loop()
+
+        def judge(results: Results) -> None:
+            for ticket, result in results:
+                with self.tasks.stopping_on_error():
+                    self.notify(Inspected(ticket.part.verdict_id, result))
+                    self._act_on(self.tracker.inspected(ticket, result, time.monotonic()))
 
         def deliver(results: Results) -> None:
             # An engine that hung may wake after the line has stopped and faulted its parts.
             with contextlib.suppress(RuntimeError):
-                loop.call_soon_threadsafe(take, results)
+                loop.call_soon_threadsafe(judge, results)
 
-        await on_thread("inference", partial(self._inference.run, self._queue, deliver))
+        await on_thread("inference", partial(self.inference.run, self.queue, deliver))
+        self.stop()
 
-    def _emit(self, entry: Verdict | Event) -> None:
-        if isinstance(entry, Event):
-            logger.warning("%s", entry.detail)
-            self._log_writer.add(entry)
-            return
-        if entry.part_id and not entry.section:
-            self.end_film(entry.part_id)
-        task = self._start(self._dispatch(self._approvals.enforce(entry)))
-        self._dispatches.add(task)
-        task.add_done_callback(self._dispatches.discard)
+    async def watch_deadlines(self) -> None:
+        """Fault the parts that are late."""
+        while self.live:
+            await asyncio.sleep(TICK_S)
+            self._act_on(self.tracker.expire(time.monotonic()))
+
+    def abandon(self) -> None:
+        """Fault the parts that are still open at a stop."""
+        self._act_on(self.tracker.abandon(_STOPPED, time.monotonic()))
+
+    def _act_on(self, events: Sequence[TrackerEvent]) -> None:
+        for event in events:
+            match event:
+                case Opening():
+                    self._log.expect(event)
+                case Exposure():
+                    for channel in self.channels:
+                        if channel.camera and takes_view(channel.views, event.view):
+                            channel.camera.expose(event)
+                case Ticket():
+                    self.queue.add(event)
+                case Event():
+                    logger.warning("%s", event.detail)
+                    self.log_writer.add(event)
+                case Verdict():
+                    if event.part_id and not event.section:
+                        self.end_film(event.part_id)
+                    task = self.tasks.start(self._dispatch(self.approvals.enforce(event)))
+                    self.dispatches.add(task)
+                    task.add_done_callback(self.dispatches.discard)
 
     async def _dispatch(self, verdict: Verdict) -> None:
-        self._note(verdict := await self._dispatcher.dispatch(verdict))
+        self.notify(verdict := await self._dispatcher.dispatch(verdict))
         self._on_verdict(verdict)
 
-    async def _watch(self) -> None:
-        """Enforce the deadlines."""
-        while self._live:
-            await asyncio.sleep(_TICK_S)
-            self._parts.expire(time.monotonic())
-
-    async def _tell_health(self) -> None:
-        """Keep the witnesses informed, and say when readiness changes."""
-        said: Cause | None = Cause.STOPPED
-        while True:
-            self._note(health := self._health())
-            obstacle, why = health.obstacle, health.why
-            if self._live and obstacle is not said:
-                said = obstacle
-                logger.info(f"not ready: {why or obstacle.name.lower()}" if obstacle else "ready")
-            await asyncio.sleep(_HEALTH_S)
-
-    async def _wind_down(self, *workers: asyncio.Task[None]) -> None:
-        """Stop in the order in which work flows. No step waits for ever."""
-        asked_at = time.monotonic()
-
-        async def open_parts() -> None:
-            while self._live and self._parts.oldest_opened_at <= asked_at:  # noqa: ASYNC110
-                await asyncio.sleep(_TICK_S)
-
-        await _briefly(open_parts())
-        self._stop_source.set()
-        await asyncio.wait(workers, timeout=_STOP_STEP_S)
-        self._queue.close(discard=True)
-        self._parts.abandon(_STOPPED, time.monotonic())
-        # A process that ends with a thread inside the engine aborts.
-        await asyncio.wait(workers, timeout=_STOP_STEP_S)
-        while self._dispatches:
-            await asyncio.wait(self._dispatches)
-
-    async def _finish_notes(self, noting: Sequence[asyncio.Task[None]]) -> None:
-        for observer in self._observers:
-            observer.close()
-        if noting:
-            await asyncio.wait(noting, timeout=_NOTES_S)
-        await _briefly(self._log_writer.flushed.wait())
-
-
-async def _briefly(step: Awaitable[object]) -> None:
-    with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(step, _STOP_STEP_S)
+    def notify(self, event: LineEvent) -> None:
+        """Tell the observers."""
+        for observer in self.observers:
+            observer.note(event)

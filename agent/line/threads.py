@@ -16,12 +16,16 @@ class Worker:
         self._calls = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
         threading.Thread(target=self._serve, name=name, daemon=True).start()
 
-    async def do[T](self, work: Callable[[], T]) -> T:
-        """Run a call after those before it."""
+    def submit[T](self, work: Callable[[], T]) -> Future[T]:
+        """Queue a call after those before it."""
         outcome: Future[T] = Future()
         outcome.set_running_or_notify_cancel()
         self._calls.put((work, outcome))
-        return await asyncio.wrap_future(outcome)
+        return outcome
+
+    async def do[T](self, work: Callable[[], T]) -> T:
+        """Queue a call, and await it."""
+        return await asyncio.wrap_future(self.submit(work))
 
     def close(self) -> None:
         """Let the thread end after its last call."""

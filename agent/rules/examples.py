@@ -53,7 +53,7 @@ def run_example(judge: Judge, example: Example) -> JudgedExample:
         raise InputError(f'there is no view "{min(unknown)}"')
     own = {key: value for key in ("wall", "weld_length") if (value := getattr(example, key))}
     settings = {
-        name: replace(setting, view=setting.view.model_copy(update=own))
+        name: replace(setting, view=setting.view.replace(**own))
         for name, setting in judge.settings.items()
     }
     scenes = []

@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from agent.inspection.conditioning import Radiograph
-from agent.inspection.view_frames import Stills
 from agent.inspection.view_inspector import ViewInspector
 from agent.line.programs import InspectionProgram
 from agent.rules.judge import Judge
-from agent.rules.layout import Layout
 from agent.validation.trials import Target, called
 from detector.arrays import DoubleArray
 from detector.synthesis.sphere import with_sphere
@@ -38,11 +36,10 @@ class VirtualPores:
         hosts = [
             (frame, inspector, places)
             for frame, inspector in itertools.islice(inspectors, _PICTURES)
-            if not inspector.is_filmed
-            and len(places := _places(rng, frame, inspector, judge.settings[inspector.view].layout))
+            if not inspector.plan.film and len(places := _places(rng, frame, inspector))
         ]
         return [
-            self._try(rng, frame, inspector, judge, rng.choice(places))
+            self._try(rng, frame, inspector, judge, places[rng.choice(len(places))])
             for frame, inspector, places in itertools.islice(itertools.cycle(hosts), self.count)
         ]
 
@@ -54,25 +51,25 @@ class VirtualPores:
         judge: Judge,
         xy: DoubleArray,
     ) -> Target:
-        detector, pixel_mm = inspector.detector, judge.settings[inspector.view].pixel_mm
+        detector, pixel_mm = inspector.methods[0], inspector.plan.settings.pixel_mm
         size_px = detector.resolves_px(frame.pixels.shape) * np.exp(rng.uniform(*np.log(_SIZES)))
         per_px = self.attenuation_per_mm * (pixel_mm or detector.card.pixel_mm or 0.1)
         spoilt = replace(frame, pixels=with_sphere(frame.pixels, xy, size_px, per_px))
-        scene = inspector.inspect(spoilt, detector.detect(spoilt.pixels), Stills()).scene
+        scene = inspector.inspect(spoilt).scene
         boxes = called(scene, judge).xyxy if scene else np.empty((0, 4))
         hit = np.abs((boxes[:, :2] + boxes[:, 2:]) / 2 - xy).max(axis=1) <= size_px / 2 + 2
         return Target(size_px * (pixel_mm or 1), "mm" if pixel_mm else "px", bool(hit.any()), None)
 
 
-def _places(
-    rng: np.random.Generator, frame: Radiograph, inspector: ViewInspector, layout: Layout
-) -> DoubleArray:
+def _places(rng: np.random.Generator, frame: Radiograph, inspector: ViewInspector) -> DoubleArray:
     """Draw points in the zones, or with none in the darker third, which is the bead or the wall."""
     pixels, size = frame.pixels, np.array(frame.pixels.shape[::-1])
     points = rng.uniform(_MARGIN * size, (1 - _MARGIN) * size, (_TRIES, 2))
     levels = pixels[points[:, 1].astype(int), points[:, 0].astype(int)]
-    scene = inspector.inspect(frame, inspector.detector.detect(pixels), Stills()).scene
-    usable = layout.inspects(scene.pose.apply(points) if scene else points)
+    scene = inspector.inspect(frame).scene
+    usable = (layout := inspector.plan.layout).inspects(
+        scene.pose.apply(points) if scene else points
+    )
     usable &= (pixels.min() < levels) & (levels < pixels.max())
     chosen: DoubleArray = points[
         usable if layout.zones else usable & (levels <= np.percentile(levels, 33))

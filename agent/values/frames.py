@@ -75,6 +75,15 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class Pairing:
+    """The inspection that a frame serves."""
+
+    inspection: str
+    recipe: int
+    view: str
+
+
+@dataclass(frozen=True)
 class Duplicate:
     """A frame that the feed has already delivered."""
 

@@ -32,5 +32,5 @@ def _signs(signatures: Sequence[str]) -> FloatArray:
     packed = np.frombuffer(bytes.fromhex("".join(signatures)), np.uint8)
     bits = np.unpackbits(packed).reshape(-1, _SIDE, _SIDE).astype(np.float32)
     bits -= bits.mean(axis=(1, 2), keepdims=True)
-    unit: FloatArray = bits / np.maximum(np.linalg.norm(bits, axis=(1, 2), keepdims=True), 1)
-    return unit
+    bits /= np.maximum(np.linalg.norm(bits, axis=(1, 2), keepdims=True), 1)
+    return bits

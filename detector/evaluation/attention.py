@@ -21,7 +21,7 @@ def attention(network: Network, card: Card, pixels: Pixels, pixel_mm: float | No
     for (x, y), window in zip(framing.origins_xy, windows, strict=True):
         place = heat[y : y + height, x : x + width]
         np.maximum(place, _window_heat(network, window)[:height, :width], out=place)
-    return cast("FloatArray", cv2.resize(heat / max(heat.max(), 1e-12), pixels.shape[::-1]))
+    return cast("FloatArray", cv2.resize(heat / heat.max(initial=1e-12), pixels.shape[::-1]))
 
 
 def _window_heat(network: Network, window: FloatArray) -> FloatArray:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from detector.arrays import BoolArray, Pixels
 from detector.choices import Polarity
 from detector.errors import InspectionError
+from detector.images.limits import check_size
 
 _WHITE = 65_535
 _OUTLIERS = 0.1  # percent at each end
@@ -55,6 +56,20 @@ class Page:
         low, high = max(low, most[0] - reach), min(high, most[1] + reach)
         shares = (values.astype(float).clip(low, high) - low) / (high - low or 1)
         return cls(np.rint(shares * _WHITE).astype(np.uint16), missing, stretched=True)
+
+    @classmethod
+    def of_array(cls, given: NDArray[Any]) -> Self:
+        """Copy a program's array, which it may go on to change. Masked pixels are missing."""
+        if given.ndim != 2 and not (given.ndim == 3 and 1 <= given.shape[2] <= 4):
+            raise InspectionError(
+                f"has the shape {given.shape}; give height, width and any colours"
+            )
+        check_size(*given.shape[:2])
+        page = cls.of(np.array(given))
+        if not np.ma.is_masked(given):
+            return page
+        masked = np.atleast_3d(np.ma.getmaskarray(given)).any(axis=2)
+        return replace(page, missing=masked | (False if page.missing is None else page.missing))
 
     def inverted(self) -> Self:
         """Swap black and white."""

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from detector.errors import InputError, InspectionError
@@ -47,6 +49,11 @@ def read_image(path: Path) -> Page:
     if (page := next(require_pages(path))).count > 1:
         raise InputError(f"{path}: holds {page.count} pages, where one picture is needed")
     return page
+
+
+def read_array(values: NDArray[Any]) -> Page:
+    """Take an array as if it had been saved as a TIFF and read again."""
+    return _narrowed(Page.of_array(values))
 
 
 def _decode(path: Path) -> Iterator[Page]:

@@ -1,44 +1,34 @@
 """Which network a model is: a family, and the papers' modifications that are switched on."""
 
 from collections.abc import Iterable
-from typing import Literal, Self
+from itertools import chain
+from typing import Self
 
 from pydantic import model_validator
 
-from detector.choices import Arch, Modification
+from detector.choices import Modification
 from detector.errors import InputError
+from detector.models.families import FAMILIES, networks
 from detector.schema import Schema
-
-Family = Literal["flawnet", "yolov5s", "yolov10n"]
-
-_X = (Modification.NCA, Modification.BIFPN, Modification.EIOU)
-_AFD = (Modification.AKCONV, Modification.FASTER, Modification.DYSAMPLE)
-_NAMED: dict[Arch, tuple[Family, tuple[Modification, ...]]] = {
-    Arch.FLAWNET: ("flawnet", ()),
-    Arch.YOLOV5S: ("yolov5s", ()),
-    Arch.X_YOLOV5S: ("yolov5s", _X),
-    Arch.YOLOV10N: ("yolov10n", ()),
-    Arch.AFD_YOLOV10: ("yolov10n", _AFD),
-}
-_ALLOWED = {"flawnet": (), "yolov5s": _X, "yolov10n": (*_AFD, Modification.DYNAMIC_SCOPE)}
 
 
 class Architecture(Schema):
     """All that is needed to build a network, but for its number of classes."""
 
-    family: Family
+    family: str
     modifications: tuple[Modification, ...] = ()
 
     @classmethod
     def named(
-        cls, arch: Arch, add: Iterable[Modification] = (), remove: Iterable[Modification] = ()
+        cls, name: str, add: Iterable[Modification] = (), remove: Iterable[Modification] = ()
     ) -> Self:
         """Start from a named network, and switch modifications on or off."""
-        family, usual = _NAMED[arch]
-        add, remove = set(add), set(remove)
-        if foreign := sorted((add | remove) - set(_ALLOWED[family])):
-            known = ", ".join(_ALLOWED[family]) or "none"
-            raise InputError(f"{arch} has no modification {foreign[0]}; it has {known}")
+        if name not in networks():
+            raise InputError(f"there is no network {name!r}; there are {', '.join(networks())}")
+        (family, usual), add, remove = networks()[name], set(add), set(remove)
+        if foreign := sorted((add | remove).difference(known := _modifications_of(family))):
+            listed = ", ".join(known) or "none"
+            raise InputError(f"{name} has no modification {foreign[0]}; it has {listed}")
         chosen = {*usual, *add} - remove
         if Modification.DYNAMIC_SCOPE in chosen and Modification.DYSAMPLE not in chosen:
             raise InputError("dynamic-scope is a form of dysample, so switch that on too")
@@ -46,7 +36,9 @@ class Architecture(Schema):
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        if not set(self.modifications) <= set(_ALLOWED[self.family]):
+        if self.family not in FAMILIES:
+            raise ValueError(f"family: must be one of {', '.join(FAMILIES)}")
+        if not set(self.modifications) <= set(_modifications_of(self.family)):
             raise ValueError(f"{self.family} cannot have these modifications")
         return self
 
@@ -54,6 +46,10 @@ class Architecture(Schema):
         return modification in self.modifications
 
     def __str__(self) -> str:
-        names = {recipe: str(arch) for arch, recipe in _NAMED.items()}
+        names = {parts: name for name, parts in networks().items()}
         spelt = "+".join([self.family, *self.modifications])
         return names.get((self.family, self.modifications), spelt)
+
+
+def _modifications_of(family: str) -> list[Modification]:
+    return list(chain(*FAMILIES[family].variants.values(), FAMILIES[family].options))

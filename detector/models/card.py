@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from detector.errors import InputError
 from detector.indications import SCORE_FLOOR
 from detector.models.architecture import Architecture
+from detector.models.families import FAMILIES, Family
 from detector.schema import Schema
 
 ALIGN = 32
@@ -29,7 +30,6 @@ class Card(Schema):
     format: Literal[2] = 2
     classes: tuple[str, ...] = Field(min_length=1)
     layout: OutputLayout
-    """How the output is read: see `heatmap` and `boxes`."""
     architecture: Architecture | None = None
     """None for a network from elsewhere, which takes values from 0 to 1 and not counts."""
     window: tuple[WindowSide, WindowSide] | None = None
@@ -53,6 +53,16 @@ class Card(Schema):
     """The real flaws on which it was tried before it was handed over."""
     training: dict[str, float] = Field(default_factory=dict)
     """Figures of the training run, for people."""
+
+    @property
+    def family(self) -> Family | None:
+        """Its entry in the registry, if it is one of our own networks."""
+        return FAMILIES[self.architecture.family] if self.architecture else None
+
+    @property
+    def is_heatmap(self) -> bool:
+        """Whether `heatmap` reads its output. Otherwise `boxes` does."""
+        return self.layout in ("heatmap", "outlined-heatmap")
 
     @property
     def is_undertrained(self) -> bool:

@@ -9,23 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from detector.errors import InputError
-from detector.layers.contrast import LocalContrast
-from detector.layers.standardise import Standardise
 from detector.models.architecture import Architecture
 from detector.models.card import Card
-from detector.models.flawnet import Flawnet
+from detector.models.families import FAMILIES
 from detector.models.model import Model
 from detector.models.network import Network
-from detector.models.yolov5 import YoloV5
-from detector.models.yolov10 import YoloV10
 
 
 def build(architecture: Architecture, classes: int) -> Network:
     """Make an untrained network."""
-    if architecture.family == "flawnet":
-        return Network(LocalContrast(), Flawnet(classes))
-    family = YoloV5 if architecture.family == "yolov5s" else YoloV10
-    return Network(Standardise(), family(architecture, classes))
+    return FAMILIES[architecture.family].build(architecture, classes)[0]
 
 
 def to_model(network: Network, card: Card, name: str) -> Model:

@@ -92,7 +92,7 @@ def _foreign_card(path: Path, graph: onnx.GraphProto) -> Card:
         raise InputError(f"{path}: {problem}")
     if "nms_iou" in keys:
         return card
-    return card.model_copy(update={"nms_iou": _USUAL_NMS_IOU.get(card.layout, card.nms_iou)})
+    return card.replace(nms_iou=_USUAL_NMS_IOU.get(card.layout, card.nms_iou))
 
 
 def _sizes(value: onnx.ValueInfoProto) -> tuple[int, ...]:

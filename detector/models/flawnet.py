@@ -29,7 +29,7 @@ class Flawnet(Body):
     def keep_head(
         self, weights: Mapping[str, Tensor], their_classes: Sequence[str], classes: Sequence[str]
     ) -> None:
-        """Take over another network's outputs. A class that it lacks starts as its average one."""
+        """A class that the other network lacks starts as its average one."""
         first = heatmap.CLASSES.start
         for name, parameter in self.head.named_parameters():
             theirs = weights[f"body.head.{name}"]

@@ -1,6 +1,7 @@
 """What all our networks have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from torch import Tensor, nn
@@ -20,6 +21,11 @@ class Body(nn.Module, ABC):
     @abstractmethod
     def confidences(self, output: Tensor) -> Tensor:
         """Pick the scores, from 0 to 1, out of `predict`'s output."""
+
+    def keep_head(
+        self, weights: Mapping[str, Tensor], their_classes: Sequence[str], classes: Sequence[str]
+    ) -> None:
+        """Take over another network's outputs for the classes that both have, if that can be."""
 
     def for_loss(self, image: Tensor) -> Any:
         """Return what the family's loss needs."""

@@ -127,7 +127,7 @@ class Detector:
             raise InputError(f"{self.engine.name} fails on a {size} frame: {error}") from error
 
     def _tiling(self, framing: Framing) -> Tiling | None:
-        return None if self.card.window else Tiling.plan(framing.window_shape)
+        return None if self.card.window else Tiling.plan(framing.window_shape, self.card.family)
 
     def _passes(self, framing: Framing) -> tuple[int, Shape]:
         """Say how often the network runs for one frame, and on what shape."""
@@ -143,7 +143,7 @@ class Detector:
     def _decode(self, outputs: Sequence[Output], framing: Framing, frame: Pixels) -> Detection:
         card, floor, tiling = self.card, self._floor, self._tiling(framing)
         maps = [tiling.stitch(list(map(_whole, outputs)))] if tiling else map(self._map, outputs)
-        if card.layout.endswith("heatmap"):
+        if card.is_heatmap:
             shape, outlines = framing.seen_shape, self._outlines
             windows = [heatmap.decode(one, card, shape, floor, outlines=outlines) for one in maps]
         else:

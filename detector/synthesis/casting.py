@@ -21,7 +21,7 @@ def thickness(rng: Generator, shape: Shape) -> FloatArray:
     crowding = (math.sqrt(shape[0] * shape[1]) / size_px) ** 1.3 * rng.uniform(0.3, 1.2)
     holes = []
     for _ in range(rng.poisson(crowding)):
-        add = rng.choice([_rib, _boss, _pocket, _window], p=[0.27, 0.2, 0.31, 0.22])  # type: ignore[arg-type]
+        add = (_rib, _boss, _pocket, _window)[rng.choice(4, p=[0.27, 0.2, 0.31, 0.22])]
         form = _Form.random(rng, shape, size_px)
         holes += add(rng, metal, form)
     for hole in holes:

@@ -126,5 +126,4 @@ def _edge(rng: Generator, shape: Shape) -> FloatArray:
         along, across = axes(centres(0, shape[1]), centres(0, shape[0]), origin, angle)
     across += rng.uniform(0, 1.2) * wave(rng, log_uniform(rng, 6, 100), along)
     step = log_uniform(rng, 0.1, 5) if rng.random() < 0.65 else -log_uniform(rng, 0.1, 1.5)
-    edge: FloatArray = step * (0.5 + 0.5 * np.tanh(across / log_uniform(rng, 0.5, 8)))
-    return edge
+    return np.asarray(step * (0.5 + 0.5 * np.tanh(across / log_uniform(rng, 0.5, 8))), np.float32)

@@ -134,13 +134,9 @@ def _shape(
 def _matrix(rng: Generator, half_width_px: float, shape: Shape) -> FloatArray:
     """Map the metal inside shrinkage, from 0 to 1: between filaments, or between small cavities."""
     field = texture(rng, max(4, half_width_px * rng.uniform(0.2, 0.7)), shape)
-    filaments = rng.random() < 0.5
-    metal: FloatArray = (
-        np.tanh(np.square(field / rng.uniform(0.3, 0.8)))
-        if filaments
-        else 0.5 + 0.5 * np.tanh(field * rng.uniform(1, 2))
-    )
-    return metal
+    if rng.random() < 0.5:
+        return np.asarray(np.tanh(np.square(field / rng.uniform(0.3, 0.8))), np.float32)
+    return np.asarray(0.5 + 0.5 * np.tanh(field * rng.uniform(1, 2)), np.float32)
 
 
 def _chain(

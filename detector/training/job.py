@@ -7,29 +7,18 @@ import numpy as np
 import torch
 
 from detector.arrays import FloatArray
-from detector.choices import Modification
 from detector.data.splits import MANIFEST
 from detector.models.architecture import Architecture
-from detector.models.card import Card, OutputLayout
-from detector.models.convert import build, to_network
-from detector.models.flawnet import Flawnet
+from detector.models.card import Card
+from detector.models.convert import to_network
+from detector.models.families import FAMILIES, Family
 from detector.models.model import Model
 from detector.models.network import Network
-from detector.models.objectives.anchors import AnchorObjective, fit_anchors
-from detector.models.objectives.dual import DualObjective
-from detector.models.objectives.heat import HeatmapObjective
 from detector.models.objectives.objective import Objective
-from detector.models.objectives.overlap import ciou_loss, eiou_loss
-from detector.models.yolov5 import YoloV5
 from detector.training.preset import Preset
 from detector.training.training_data import TrainingData
 
 _ANCHOR_SAMPLE = 600
-_LAYOUTS: dict[str, OutputLayout] = {
-    "flawnet": "heatmap",
-    "yolov5s": "yolov5",
-    "yolov10n": "end-to-end",
-}
 
 
 @dataclass(frozen=True)
@@ -46,17 +35,23 @@ class Job:
     seed: int = 0
 
     @property
+    def family(self) -> Family:
+        """The network's entry in the registry."""
+        return FAMILIES[self.architecture.family]
+
+    @property
     def card(self) -> Card:
         """The card, before the thresholds are set."""
-        data, layout = self.data, _LAYOUTS[self.architecture.family]
+        data, layout = self.data, self.family.layout
         resize = self.preset.fit == "resize" and bool(data.manifest)
-        # Flawnet sees only a neighbourhood, so a whole frame looks to it like any crop.
-        whole = layout == "heatmap" and not resize
+        # To a network that sees only a neighbourhood, a whole frame looks like any crop.
+        whole = self.family.receptive_field_px and not resize
+        outlined = layout == "heatmap" and data.examples.outlined
         origin = f", from {self.start.name} ({self.start.card.trained_on})" if self.start else ""
         return Card(
             classes=data.examples.classes,
             architecture=self.architecture,
-            layout="outlined-heatmap" if whole and data.examples.outlined else layout,
+            layout="outlined-heatmap" if whole and outlined else layout,
             window=None if whole else (data.side, data.side),
             fit="resize" if resize else "tile",
             padding="mirror" if data.examples.outlined else "flat",
@@ -82,21 +77,14 @@ class Job:
         """Make the network to start from, and its objective."""
         torch.manual_seed(self.seed)
         classes = self.data.examples.classes
-        network = build(self.architecture, len(classes))
+        network, make_objective = self.family.build(self.architecture, len(classes))
         if self.start:
             own, theirs = network.state_dict(), to_network(self.start).state_dict()
             # Layers whose size follows the classes or a modification start afresh.
             fitting = {k: v for k, v in theirs.items() if k in own and own[k].shape == v.shape}
             network.load_state_dict(fitting, strict=False)
-            if isinstance(network.body, Flawnet):
-                network.body.keep_head(theirs, self.start.card.classes, classes)
-        if isinstance(network.body, YoloV5):
-            if not self.start:
-                network.body.anchors_px.copy_(fit_anchors(self._flaw_sizes()))
-            box_loss = eiou_loss if Modification.EIOU in self.architecture else ciou_loss
-            return network, AnchorObjective(classes, network.body.anchors_px.clone(), box_loss)
-        is_flawnet = self.architecture.family == "flawnet"
-        return network, HeatmapObjective(classes) if is_flawnet else DualObjective(classes)
+            network.body.keep_head(theirs, self.start.card.classes, classes)
+        return network, make_objective(classes, None if self.start else self._flaw_sizes)
 
     def _flaw_sizes(self) -> FloatArray:
         rng, shape = np.random.default_rng(self.seed), (self.data.side,) * 2

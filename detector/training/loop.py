@@ -74,8 +74,7 @@ def train(job: Job, device: str, checkpoint: Path) -> tuple[Model, RunSoFar]:
 
 
 def _optimiser(job: Job, network: Network) -> torch.optim.Optimizer:
-    preset, is_flawnet = job.preset, job.architecture.family == "flawnet"
-    name = preset.optimiser or ("muon" if is_flawnet else "adamw")
+    preset, name = job.preset, job.preset.optimiser or job.family.optimiser
     learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
     hidden = {block[0].weight for block in network.modules() if isinstance(block, Conv)}
     hidden = hidden if name == "muon" else set()
@@ -92,8 +91,7 @@ def _optimiser(job: Job, network: Network) -> torch.optim.Optimizer:
 
 
 def _peak_rate(job: Job) -> float:
-    adamw = 4e-3 if job.architecture.family == "flawnet" else 2e-3
-    usual = 1e-2 if job.preset.optimiser == "sgd" else adamw
+    usual = 1e-2 if job.preset.optimiser == "sgd" else job.family.rate
     return job.preset.rate or (usual / 2 if job.start else usual)
 
 
@@ -145,7 +143,7 @@ def _finish(job: Job, network: Network, history: RunSoFar) -> Model:
         "epochs": round(history.images / job.data.epoch, 1),
         "images": history.images,
     }
-    card = job.card.model_copy(update={"training": figures})
+    card = job.card.replace(training=figures)
     card = calibrate(engine := TorchEngine(network.eval()), card, job.data)
     manifest = MANIFEST.dump_json(list(job.data.manifest))
     model = replace(to_model(network, card, "trained"), split_json=manifest)

@@ -22,7 +22,7 @@ _WINDOWS = 300
 
 def quantized(model: Model, data: TrainingData, seed: int = 0) -> Model:
     """Give a Flawnet its ranges. They are found and tried on training images only."""
-    if not model.card.layout.endswith("heatmap"):
+    if not model.card.is_heatmap:
         return model
     if not int8.sums_exactly():
         logger.info("the model will not use INT8, which cannot be checked on this processor")

@@ -15,7 +15,6 @@ from detector.training.training_data import TrainingData
 
 FEW_PIXELS = 5_000_000
 
-_FLAWNET_PIXELS, _YOLO_PIXELS = 130_000_000, 15_000_000
 _SURE_PRECISION = 0.98
 _SOUND_PASSED, _SOUND_NOT_REJECTED = 98.7, 99.7  # percent
 _FLAWS_KEPT = 0.85
@@ -39,7 +38,7 @@ def compare(detector: Detector, examples: Iterable[Example]) -> list[Comparison]
 def sample_pixels(card: Card, data: TrainingData) -> float:
     """Say on how much a model is tried. A brief run is not kept waiting longer than it trained."""
     seen = max(FEW_PIXELS, card.training["images"] * data.side**2 / 20)
-    return min(seen, _FLAWNET_PIXELS if card.layout.endswith("heatmap") else _YOLO_PIXELS)
+    return min(seen, card.family.trial_pixels) if card.family else seen
 
 
 def calibrate(engine: Engine, card: Card, data: TrainingData) -> Card:
@@ -56,13 +55,11 @@ def calibrate(engine: Engine, card: Card, data: TrainingData) -> Card:
     lengths = [length for frame in flawed for length in _lengths_found(frame, review)]
     # A model that resizes counts in the pixels of its window, which the lengths are not in.
     smallest = round(np.percentile(lengths, _SMALLEST)) if lengths and card.fit == "tile" else 0
-    return card.model_copy(
-        update={
-            "review_score": review,
-            "reject_score": reject,
-            "smallest_px": float(max(card.smallest_px, smallest)),
-            "training": card.training | {key: round(value, 3) for key, value in figures.items()},
-        }
+    return card.replace(
+        review_score=review,
+        reject_score=reject,
+        smallest_px=float(max(card.smallest_px, smallest)),
+        training=card.training | {key: round(value, 3) for key, value in figures.items()},
     )
 
 

@@ -112,7 +112,7 @@ class TrainingData:
         """Put the simulator's flaws into `images`, which are the items' pictures made clean."""
         examples = [Example(image, []) for image in images]
         # With no box to spoil, a picture can be turned as the part may be.
-        how = preset.augmentation.model_copy(update={"turn_deg": 180})
+        how = preset.augmentation.replace(turn_deg=180)
         crops = Crops(examples, (), how, resize=preset.fit == "resize", padding="mirror")
         virtual, side = VirtualFlaws(crops, images, simulator.kinds), _side(preset, images)
 

@@ -1,8 +1,6 @@
 """The station's work on a cell's set-up: recipe drafts, and images on trial."""
 
-import asyncio
 import itertools
-import threading
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -12,24 +10,17 @@ import tifffile
 import tomlkit
 
 from adapters.recording.setup import RecipeSetup, Setup
-from adapters.reports import overlays
-from adapters.sources.files import FileSource
+from adapters.reports.verdicts import as_json
 from adapters.web.messages import Preview, ViewConfig
-from agent.inspection.conditioning import Conditioner, Radiograph
-from agent.line.channels import Channel
-from agent.line.log_writer import NoLog
-from agent.line.pipeline import Pipeline, PipelineLimits
 from agent.rules.recipe import Recipe
-from agent.values.verdicts import Verdict
 from detector.choices import Device, Polarity
 from detector.errors import InputError
 from detector.models.model import Model
 from detector.overlay import Picture
-from flawgate.app.assembly.offline import load_in, takers_of
-from flawgate.app.assembly.programs import ProgramBuilder
-from flawgate.app.assembly.recipes import MAIN, LoadedRecipe
-from flawgate.app.assembly.sources import load_calibration
-from flawgate.cli import printing
+from flawgate.app.assembly.cell import LoadedCell
+from flawgate.app.assembly.programs import Engines
+from flawgate.app.assembly.recipes import MAIN
+from flawgate.app.inspect_files import FileInspection
 
 
 class CellRecipeEditor:
@@ -43,7 +34,7 @@ class CellRecipeEditor:
         self._drafts: dict[tuple[int, bytes], Path] = {}
         """The latest of each recipe, by what its file held then."""
         self._paths = {one.number: one.path for one in setup.recipes}
-        self._engines = ProgramBuilder(Device.CPU, setup.polarity)
+        self._engines = Engines(Device.CPU)
 
     def draft(
         self,
@@ -55,7 +46,7 @@ class CellRecipeEditor:
     ) -> Path:
         """Write it beside the recipe, where its paths hold. It builds on the draft before."""
         original, name = self._paths[view[0]], view[1]
-        on_file = self._criteria(original).judge.settings.get(name)
+        on_file = self._load(original).recipes[0].judge.settings.get(name)
         if not on_file or on_file.view.polygons != self._views[view].polygons:
             raise InputError(f"{original}: its zones have changed since the start; restart first")
         latest = self._drafts.get(state := (view[0], original.read_bytes() if original else b""))
@@ -72,7 +63,7 @@ class CellRecipeEditor:
             for key, drawn in polygons.items():
                 _replace_polygons(table, key, drawn)
             path.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
-            self._criteria(path)
+            self._load(path)
         except (InputError, OSError) as error:
             path.unlink()
             reference.unlink(missing_ok=True)
@@ -83,29 +74,16 @@ class CellRecipeEditor:
     def judge(
         self, view: tuple[int, str], image: Path, *, corrected: bool
     ) -> tuple[dict[str, Any], Picture | None]:
-        """Give the verdict on this view alone, and the picture of its worst scene."""
-        setup, name, criteria = self._setup, view[1], self._criteria(self._paths[view[0]])
-        source = setup.sources[takers_of(setup.sources, name)[0]]
-        calibration = None if corrected else load_calibration(source.calibration, setup.polarity)
+        """Give the verdict on this view alone, and its first picture."""
+        cell = self._load(self._paths[view[0]], corrected=corrected)
+        inspection = FileInspection([image], cell, self._engines, view[1])
+        *_, verdict = inspection.verdicts()
+        return as_json(verdict), next((picture for _, picture in inspection.pictures(0)), None)
 
-        def channel() -> Channel:
-            return Channel(
-                FileSource([("trial", [image])]), Conditioner(setup.polarity, calibration)
-            )
-
-        program = self._engines.open(criteria, {name: [Conditioner(setup.polarity, calibration)]})
-        verdicts = list[Verdict]()
-        asyncio.run(
-            Pipeline(PipelineLimits(), [channel()], [program], NoLog(), None, verdicts.append).run()
-        )
-        arrivals = (item for _, item in channel().stream(threading.Event()))
-        frames = [item for item in itertools.islice(arrivals, 1) if isinstance(item, Radiograph)]
-        verdict, layouts = verdicts[-1], {name: criteria.judge.settings[name].layout}
-        pictures = overlays.pictures(verdict, lambda: frames, verdict.frames, layouts)
-        return printing.as_json(verdict), next((picture for _, picture in pictures), None)
-
-    def _criteria(self, path: Path | None) -> LoadedRecipe:
-        return load_in(self._setup, RecipeSetup(path=path), Model.load(str(self._setup.model)))
+    def _load(self, recipe: Path | None, *, corrected: bool = True) -> LoadedCell:
+        sources = self._setup.sources
+        sources = tuple(one.replace(calibration=None) for one in sources) if corrected else sources
+        return LoadedCell(self._setup.replace(sources=sources, recipes=(RecipeSetup(path=recipe),)))
 
     def _document(self, path: Path | None) -> Any:
         """Read a recipe, or write the default out, with a table for each view."""

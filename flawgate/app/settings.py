@@ -27,7 +27,7 @@ from detector.models.card import PixelMm
 from detector.schema import explain, read_toml
 
 _PREFIX = "FLAWGATE_"
-_TYPES = "folder", "zeromq", "genicam", "modbus", "opcua", "s7", "ethernet-ip"
+_TYPES = "folder", "zeromq", "genicam", "python", "modbus", "opcua", "s7", "ethernet-ip"
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -102,8 +102,12 @@ class CellSettings(BaseSettings):
         names = {source.name for source in self.source}
         if len(self.source) > 1 and len(names - {None}) < len(self.source):
             raise ValueError("source: each of several needs a name of its own")
-        named = all(isinstance(s, ZeroMqSettings) and s.format == "flawgate" for s in self.source)
-        if len(self.recipe) > 1 and not (self.plc or named):
+        kinds = [s.format if isinstance(s, ZeroMqSettings) else s.type for s in self.source]
+        if kinds.count("python") > 1:
+            raise ValueError(
+                'source: only one may be of type "python"; let it take all their views'
+            )
+        if len(self.recipe) > 1 and not (self.plc or set(kinds) <= {"flawgate", "python"}):
             raise ValueError("recipe: only a PLC or Flawgate's own feed can choose among several")
         if self.plc and "deadline_ms" not in self.model_fields_set:
             raise ValueError("deadline_ms: a cell with a PLC must state it")

@@ -2,7 +2,7 @@
 
 import logging
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from multiprocessing.connection import Connection
@@ -13,8 +13,8 @@ from adapters.system.console_log import start_logging
 from adapters.web.messages import StationConfig, ViewConfig
 from adapters.web.process import WebProcess, address_of, listen
 from adapters.web.publisher import Publisher
+from agent.line.programs import ProgramTable
 from agent.rules.check import ViewSettings
-from flawgate.app.assembly.recipes import LoadedRecipe
 from flawgate.app.settings import CellSettings
 
 logger = logging.getLogger(__name__)
@@ -24,30 +24,26 @@ logger = logging.getLogger(__name__)
 def open_station(
     settings: CellSettings,
     folder: Path,
-    recipes: Sequence[LoadedRecipe],
+    programs: ProgramTable,
     setup: Setup,
     others: dict[str, Callable[[], bool]],
     demo_password: str | None,
 ) -> Iterator[Publisher]:
     """Take the address. The web process starts with the line."""
     settings.web.tls(folder)
-    numbered = {one.judge.recipe.number: one.judge for one in recipes}
-    config = StationConfig(
-        *(settings.web, folder, folder / settings.data_dir, settings.name, settings.mode),
-        {number: judge.recipe.name for number, judge in numbered.items()},
-        {
-            (number, view): _view_config(setting)
-            for number, judge in numbered.items()
-            for view, setting in judge.settings.items()
-        },
-        demo_password,
-    )
+    views = {
+        (program.number, name): _view_config(inspector.plan.settings)
+        for program in programs
+        for name, inspector in program.inspectors.items()
+    }
+    cell, names = (settings.name, settings.mode), {one.number: one.name for one in programs}
+    data_dir = folder / settings.data_dir
+    config = StationConfig(settings.web, folder, data_dir, *cell, names, views, demo_password)
     with listen(settings.web) as listener:
         logger.info("the station is at %s", address_of(listener, settings.web))
         serve = partial(_serve, setup, settings.log_format == "json")
-        yield Publisher(
-            config, partial(WebProcess, serve, listener), others, settings.queue_mb * 2**20
-        )
+        start = partial(WebProcess, serve, listener)
+        yield Publisher(config, start, others, settings.queue_mb * 2**20)
 
 
 def _view_config(setting: ViewSettings) -> ViewConfig:
@@ -66,6 +62,5 @@ def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connect
         config: StationConfig = line.recv()
     except EOFError:
         return
-    asyncio.run(
-        serve(listener, line, config, CellRecipeEditor(setup, config.data_dir, config.views))
-    )
+    editor = CellRecipeEditor(setup, config.data_dir, config.views)
+    asyncio.run(serve(listener, line, config, editor))

@@ -1,4 +1,4 @@
-"""From the folders that `train` is given to its material, and to the model that it starts from."""
+"""From the folders that `train` is given to its data, and to the model that it starts from."""
 
 import logging
 from pathlib import Path

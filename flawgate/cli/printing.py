@@ -1,15 +1,16 @@
-"""Verdicts as text and as JSON."""
+"""Verdicts, tables and progress for the terminal."""
 
-import re
+import json
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import MofNCompleteColumn, Progress
 
-from agent.values.verdicts import Listed, Outcome, Verdict
+from agent.values.verdicts import Outcome, Verdict
 
 
 def as_line(verdict: Verdict) -> str:
@@ -24,35 +25,12 @@ def printable(line: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
-def file_name(label: str | None, verdict_id: str) -> str:
-    """Name a file after an inspection. A part's id may hold anything, and come again."""
-    plain = re.sub(r"[^\w.-]|^[.-]", "_", label or "")[:50]
-    return f"{plain}-{verdict_id[24:]}"
-
-
-def as_json(verdict: Verdict) -> dict[str, Any]:
-    """Give a verdict's word, reasons and indications."""
-    section = {"section": vars(verdict.section)} if verdict.section else {}
-    return section | {
-        "verdict": verdict.outcome,
-        "reasons": [reason.message for reason in verdict.reasons],
-        "breaches": [{"verdict": r.outcome} | vars(r.breach) for r in verdict.reasons if r.breach],
-        "indications": list(map(_indication, verdict.indications)),
-    }
-
-
-def _indication(listed: Listed) -> dict[str, Any]:
-    number, name, score, xyxy, outline, scene, zones = listed
-    box = [round(side, 1) for side in xyxy]
-    found = {"number": number, "class": name, "score": round(score, 4), "box": box}
-    measures = outline.measures()
-    if (position_px := scene.position_px(xyxy)) is not None:
-        measures["position_px"] = round(position_px, 1)
-    if pixel_mm := scene.pixel_mm:
-        lengths = {key: value for key, value in measures.items() if key.endswith("_px")}
-        measures |= {f"{key[:-2]}mm": round(px * pixel_mm, 3) for key, px in lengths.items()}
-        measures["area_mm2"] = round(outline.area_px2 * pixel_mm**2, 4)
-    return found | measures | {"page": scene.page, "zones": zones, "outline": outline.corners()}
+def show(figures: object, lines: Iterable[str], as_json: bool) -> None:
+    """Print a command's result: as JSON, or as lines for people."""
+    if as_json:
+        print(json.dumps(figures, default=datetime.isoformat))
+    else:
+        sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
 
 
 def as_tally(outcomes: Counter[Outcome]) -> str:
@@ -71,9 +49,23 @@ def as_table(title: str, rows: Sequence[tuple[str, Mapping[str, object]]]) -> st
     )
 
 
-def progress_bar(*, beside_output: bool = False) -> Progress:
-    """Make a bar on standard error. Lines that a command prints to the terminal need none."""
+@contextmanager
+def progress(title: str, *, beside_output: bool = False) -> Iterator[Callable[[int | None], None]]:
+    """Show a bar on standard error, which each call moves one step towards the total that it gives.
+
+    Lines that a command prints to the terminal need no bar.
+    """
     hidden = not sys.stderr.isatty() or (beside_output and sys.stdout.isatty())
-    return Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=False, disable=hidden
-    )
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    keys = {"transient": True, "redirect_stdout": False, "disable": hidden}
+    with Progress(*columns, console=Console(stderr=True), **keys) as bar:  # type: ignore[arg-type]
+        task = bar.add_task(title, total=None)
+        yield lambda total: bar.update(task, total=total, advance=1)
+
+
+def tracked[T](items: Iterable[T], total: int, title: str) -> Iterator[T]:
+    """Show a bar while some items are worked through."""
+    with progress(title) as advance:
+        for item in items:
+            yield item
+            advance(total)

@@ -15,31 +15,27 @@ import tifffile
 from adapters.plc.signals import FromPlc, ToPlc, VerdictCode
 from adapters.plc.trace import Trace
 from adapters.sim import load_generator
-from adapters.sources.files import FileSource
 from adapters.system.children import start_child
 from adapters.system.stop_signals import run_until_signal
 from adapters.web.settings import WebSettings
-from agent.inspection.conditioning import Conditioner, Radiograph
-from agent.inspection.view_frames import Stills
-from agent.line.channels import Channel
+from agent.inspection.conditioning import Radiograph
 from agent.line.threads import on_thread
 from agent.values.frames import FrameId
+from agent.values.scenes import Pose
 from agent.values.verdicts import FrameResult, Mode, Verdict
 from detector.arrays import Pixels, Shape
 from detector.choices import Device, Polarity
 from detector.errors import InputError
 from detector.images.reader import read_image
 from detector.indications import Detection
-from detector.models.model import Model
 from detector.runtime.timing import frames_per_second, median_ms
 from detector.synthesis.simulator import SIMULATORS
-from flawgate.app.assembly.offline import judge_all
-from flawgate.app.assembly.programs import ProgramBuilder
-from flawgate.app.assembly.recipes import load_recipe
-from flawgate.app.run_line import open_cell
+from flawgate.app.assembly.cell import LoadedCell
+from flawgate.app.assembly.programs import Engines
+from flawgate.app.inspect_files import FileInspection
+from flawgate.app.run_line import open_line
 from flawgate.app.settings import CellSettings
 
-_POLARITY = Polarity.VOIDS_BRIGHT
 _FRAMES_A_PART, _BYTES_A_PART = 10, 48 * 2**20
 _PIXELS_OF_A_KIND, _TRIES = 8 * 640 * 640, 20
 
@@ -73,11 +69,11 @@ class Bench:
 
     def __init__(self, setup: Workload, folder: Path, seconds: float) -> None:
         self._setup, self._folder, self._seconds = setup, folder, seconds
-        criteria = load_recipe(None, Model.load(setup.model), lambda *_: setup.pixel_mm)
-        feeds = {view: [Conditioner(_POLARITY)] for view in criteria.models}
-        self._program = ProgramBuilder(setup.device, _POLARITY).open(criteria, feeds)
+        self._cell = LoadedCell.of_options(setup.model, pixel_mm=setup.pixel_mm)
+        self._engines = Engines(setup.device)
+        [self._program] = self._engines.open_programs(self._cell)
         [self._inspector] = self._program.inspectors.values()
-        self._detector = self._inspector.detector
+        [self._detector] = self._inspector.methods
         self._detector.warm_up(setup.shape)
         self._flawed = self._simulate(flawed=True)
         self._files = [folder / f"{number}.tif" for number in range(len(self._flawed))]
@@ -109,10 +105,9 @@ class Bench:
     def files_per_s(self, guess: float) -> float:
         """Judge as many files as would take the time at the rate `guess`."""
         files = itertools.islice(itertools.cycle(self._files), 2 + round(guess * self._seconds / 3))
-        source = FileSource([(str(number), [path]) for number, path in enumerate(files)])
-        began_at, verdicts = time.monotonic(), list[Verdict]()
-        judge_all(Channel(source, Conditioner(_POLARITY)), [self._program], verdicts.append)
-        return round(len(verdicts) / (time.monotonic() - began_at), 1)
+        work = FileInspection(list(files), self._cell, self._engines)
+        began_at, count = time.monotonic(), sum(1 for _ in work.verdicts())
+        return round(count / (time.monotonic() - began_at), 1)
 
     def line(self, flawed_one_in: int) -> dict[str, float]:
         """Run a cell between a simulated panel and PLC. A flawed part's pictures are kept."""
@@ -123,62 +118,61 @@ class Bench:
         ]
         for part, flawed in zip(parts[::flawed_one_in], self._flawed, strict=True):
             part[-1] = flawed
-        strain = asyncio.run(self._strain(parts, outputs := _Outputs()))
+        load = asyncio.run(self._under_load(parts, outputs := _Outputs()))
         waits_s = [
             outputs.written_at.get(part, load_generator.DEADLINE_S + at) - at
-            for part, at in strain.sent_at.items()
+            for part, at in load.sent_at.items()
         ]
         p50, p99 = (1000 * np.percentile(waits_s, [50, 99])).round(1).tolist()
         return {
-            "frames_per_s": round(strain.frames_per_s, 1),
+            "frames_per_s": round(load.frames_per_s, 1),
             "frames_a_part": count,
             "flawed_one_in": flawed_one_in,
-            "parts": len(strain.passages),
-            "unanswered": sum(one.verdict is VerdictCode.NONE for one in strain.passages),
-            "frames_lost": strain.frames_sent - outputs.inspected,
+            "parts": len(load.passages),
+            "unanswered": sum(one.verdict is VerdictCode.NONE for one in load.passages),
+            "frames_lost": load.frames_sent - outputs.inspected,
             "half_load_p50_ms": p50,
             "half_load_p99_ms": p99,
         }
 
-    async def _strain(
+    async def _under_load(
         self, parts: Sequence[Sequence[Pixels]], outputs: _Outputs
     ) -> load_generator.LoadResult:
         rig, pipe = start_child("rig", partial(load_generator.generate_load, parts, self._seconds))
         try:
             settings = self._settings(*pipe.recv())
-            with open_cell(settings, Path(), outputs.count, outputs, simulated=True) as cell:
+            with open_line(settings, Path(), outputs.count, outputs, simulated=True) as cell:
                 report = asyncio.create_task(on_thread("rig", pipe.recv))
                 report.add_done_callback(lambda _: cell.stop())
                 await run_until_signal(cell)
             if not report.done():
                 raise InputError("stopped before the line was timed")
-            strain: load_generator.LoadResult = report.result()
+            load: load_generator.LoadResult = report.result()
         finally:
             rig.kill()
             rig.join()
             pipe.close()
-        return strain
+        return load
 
     def _settings(self, source: Any, plc: Any) -> CellSettings:
         # Not read from the environment, whose variables may point at a real PLC or database.
         return CellSettings.model_construct(
             mode=Mode.AUTOMATIC,
-            polarity=_POLARITY,
+            polarity=Polarity.VOIDS_BRIGHT,
             pixel_mm=self._setup.pixel_mm,
             model=self._setup.model,
             device=self._setup.device,
             deadline_ms=1000 * load_generator.DEADLINE_S,
             frame_shape=self._setup.shape,
             data_dir=self._folder / "data",
-            source=(source.model_copy(update={"allow_repeats": False}),),
+            source=(source.replace(allow_repeats=False),),
             plc=plc,
             web=WebSettings(port=0),
         )
 
     def _inspect(self, pixels: Pixels, detection: Detection) -> FrameResult:
-        return self._inspector.inspect(
-            Radiograph(FrameId("", None, 0), pixels, 0), detection, Stills()
-        )
+        frame = Radiograph(FrameId("", None, 0), pixels, 0)
+        return self._inspector.conclude(frame, Pose(), [detection])
 
     def _simulate(self, *, flawed: bool) -> list[Pixels]:
         """Leave out a frame that a gate refuses, which would cut its part's work short."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +13,13 @@ from adapters.sim.rig import Rig, simulated_rig
 from adapters.system.stop_signals import on_stop_signal
 from adapters.web.roles import DEMO_USER
 from adapters.web.settings import WebSettings
+from agent.line import lifecycle
 from agent.rules.recipe import Recipe
 from agent.values.verdicts import Mode, Verdict
 from detector.choices import Device, Polarity
 from detector.errors import InputError
-from flawgate.app.run_line import open_cell
+from flawgate.app.run_line import open_line
 from flawgate.app.settings import CellSettings
-from flawgate.cli.printing import as_line
 from flawgate.commissioning.demo_summary import Summary
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Demo:
     device: Device
     record: Path | None
     port: int | None
-    quiet: bool
+    on_verdict: Callable[[Verdict], None]
 
     async def run(self, parts: Iterator[SimulatedPart], pace_s: float) -> Summary:
         """Run until the parts are used up or a signal comes, pausing `pace_s` after each."""
@@ -53,21 +53,14 @@ class Demo:
         ) as rig:
             settings = self._settings(rig, summary.cell)
             password = secrets.token_urlsafe(9)
-            cell = open_cell(
-                settings,
-                Path(),
-                self._show,
-                None,
-                self.record,
-                simulated=True,
-                demo_password=password,
-            )
+            arguments = settings, Path(), self.on_verdict, None, self.record
+            cell = open_line(*arguments, simulated=True, demo_password=password)
             with cell as pipeline, on_stop_signal(stopping.set):
                 logger.info(
                     'sign in there as "%s", for this run only with: %s', DEMO_USER, password
                 )
                 async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(pipeline.run())
+                    tasks.create_task(lifecycle.run(pipeline))
                     while part := await asyncio.to_thread(next, parts, None):
                         await rig.plc.until(lambda: rig.plc.ready or stopping.is_set())
                         if stopping.is_set():
@@ -93,7 +86,3 @@ class Demo:
             plc=rig.settings,
             web=WebSettings(port=self.port),
         )
-
-    def _show(self, verdict: Verdict) -> None:
-        if not self.quiet:
-            print(as_line(verdict), flush=True)

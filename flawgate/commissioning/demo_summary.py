@@ -13,7 +13,6 @@ from adapters.sim.conveyor import SimulatedPart
 from adapters.sim.plc import Gate, Passage
 from adapters.store.database import default_path, read_log
 from agent.values.verdicts import Outcome
-from flawgate.cli.printing import as_table
 
 _ROWS = text(
     "SELECT part_id, verdict, delivery, latency_ms FROM verdicts "
@@ -62,25 +61,6 @@ class Summary:
                 "trigger_to_gate": _spread([one.latency_ms for one in passages]),
             },
         }
-
-    def as_text(self) -> str:
-        """Lay the figures out for people."""
-        figures = self.as_json()
-        tallies = {f"{truth} parts": tally for truth, tally in figures["truth"].items()}
-        spreads = {key.replace("_", " "): ms for key, ms in figures["latency_ms"].items() if ms}
-        gate = figures["gate"]
-        agreement = "agrees with" if figures["gate_agrees"] else "DIFFERS FROM"
-        return "\n".join(
-            [
-                "",
-                as_table("Verdicts", [*tallies.items(), ("all parts", figures["verdicts"])]),
-                "\n" + as_table("Latency, ms", list(spreads.items())) if spreads else "",
-                f"\nThe gate passed {gate[Gate.PASS]} of {figures['parts']} parts and diverted "
-                f"{gate[Gate.DIVERT]}. It {agreement} the log, part by part.",
-                f"The PLC acknowledged {figures['acknowledged']} verdicts. "
-                f"The log is {figures['database']}.",
-            ]
-        )
 
 
 def _tally(verdicts: Iterable[str]) -> dict[str, int]:

@@ -20,13 +20,11 @@ from adapters.plc.transport import LinkError
 from adapters.sources.genicam.trial import find_device
 from adapters.sources.settings import FolderSettings, GenICamSettings, SourceSettings
 from adapters.store.database import default_path, plant_database, state_of
-from agent.inspection.conditioning import Conditioner
 from detector.errors import InputError
 from detector.images.folders import find_images, require_images
+from flawgate.app.assembly.cell import LoadedCell
 from flawgate.app.assembly.links import open_link
-from flawgate.app.assembly.programs import ProgramBuilder
-from flawgate.app.assembly.recipes import LoadedRecipe
-from flawgate.app.run_line import load_inlets, load_recipes, prove_models
+from flawgate.app.assembly.programs import Engines
 from flawgate.app.settings import CellSettings, load_settings
 
 _HEARTBEAT_S, _ANSWER_S = 1.5, 3.0
@@ -50,13 +48,12 @@ def examine(config: Path) -> Iterator[Diagnosis]:
         yield Diagnosis("settings", False, str(error))
         return
     yield Diagnosis("settings", True, f'cell "{settings.name}", in {settings.mode} mode')
-    recipes: list[LoadedRecipe] = []
-    yield _check("model", partial(_models, settings, folder, recipes))
-    if recipes:
-        yield _check("gpu", partial(_engines, settings, recipes))
+    cells: list[LoadedCell] = []
+    yield _check("model", partial(_models, settings, folder, cells))
+    yield from (_check("gpu", partial(_engines, settings, cell)) for cell in cells)
     for source in settings.source:
         yield _check("source", partial(_source, source, folder))
-    numbers = [one.judge.recipe.number for one in recipes]
+    numbers = [one.number for cell in cells for one in cell.recipes]
     yield _check("plc", lambda: asyncio.run(_plc(settings.plc, folder, numbers)))
     yield _check("database", partial(state_of, default_path(folder / settings.data_dir)))
     if url := settings.database:
@@ -71,26 +68,23 @@ def _check(name: str, look: Callable[[], str]) -> Diagnosis:
         return Diagnosis(name, False, str(error))
 
 
-def _models(settings: CellSettings, folder: Path, recipes: list[LoadedRecipe]) -> str:
-    recipes += load_recipes(settings, folder, load_inlets(settings, folder))
-    names = dict.fromkeys(model.name for one in recipes for model in one.models.values())
-    titles = (one.judge.recipe.name for one in recipes)
-    return f"{', '.join(names)}, with the recipes {', '.join(titles)}"
+def _models(settings: CellSettings, folder: Path, cells: list[LoadedCell]) -> str:
+    cells.append(cell := LoadedCell.of_settings(settings, folder))
+    names = dict.fromkeys(model.name for one in cell.recipes for model in one.models.values())
+    return f"{', '.join(names)}, with the recipes {', '.join(one.name for one in cell.recipes)}"
 
 
-def _engines(settings: CellSettings, recipes: list[LoadedRecipe]) -> str:
-    builder, slowest_ms, engines = ProgramBuilder(settings.device, settings.polarity), 0.0, set()
-    for criteria in recipes:
-        feeds = {view: [Conditioner(settings.polarity)] for view in criteria.models}
-        prove_models([criteria], [program := builder.open(criteria, feeds)])
-        for inspector in program.inspectors.values():
-            detector, shape = inspector.detector, inspector.shape or settings.frame_shape
-            detector.warm_up(shape)
-            began_at = time.perf_counter()
-            detector.detect(np.zeros(shape, np.uint16))
-            slowest_ms = max(slowest_ms, 1000 * (time.perf_counter() - began_at))
-            engine = detector.engine
-            engines.add(f"{engine.name} {engine.precision} on {engine.hardware}")
+def _engines(settings: CellSettings, cell: LoadedCell) -> str:
+    programs = (opened := Engines(settings.device)).open_programs(cell)
+    opened.self_test()
+    slowest_ms, engines = 0.0, set()
+    for detector, shape in programs.workloads(settings.frame_shape):
+        detector.warm_up(shape)
+        began_at = time.perf_counter()
+        detector.detect(np.zeros(shape, np.uint16))
+        slowest_ms = max(slowest_ms, 1000 * (time.perf_counter() - began_at))
+        engine = detector.engine
+        engines.add(f"{engine.name} {engine.precision} on {engine.hardware}")
     if slowest_ms > settings.deadline_ms / 2:
         raise InputError(
             f"a frame takes {slowest_ms:.0f} ms, which is most of deadline_ms; "
@@ -106,8 +100,10 @@ def _source(source: SourceSettings, folder: Path) -> str:
         images = (find_images if source.watch else require_images)(folder / source.path)
         return f"{folder / source.path} holds {len(images)} images"
     if isinstance(source, GenICamSettings):
-        device = find_device(source.model_copy(update={"producer": folder / source.producer}))
+        device = find_device(source.replace(producer=folder / source.producer))
         return f'"{device}" is present'
+    if source.type == "python":
+        return "your own program sends its frames, and was not tried"
     # A ZeroMQ client would take frames from a running agent. A bare connection takes none.
     with suppress(OSError), _dial(source.address) as probe:
         if probe.recv(1) == _ZEROMQ_GREETING:

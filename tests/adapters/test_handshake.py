@@ -26,7 +26,9 @@ class Wire:
         self.signals, self.writes, self.up = signals, [], True
         self.triggers, self.gaps = [], []
         self.trigger, self.report = self.triggers.append, self.gaps.append
-        self.handshake = Handshake(self, recipes={1: ["main"]}, mode=Mode.AUTOMATIC, poll_s=0.001)
+        self.handshake = Handshake(
+            self, recipes=lambda: {1: ["main"]}, mode=Mode.AUTOMATIC, poll_s=0.001
+        )
 
     def choose(self, recipe):
         self.recipe = recipe

@@ -26,10 +26,10 @@ from detector.training.training_data import TrainingData
 from tests.detector.test_engines import ENGINES, engine_of
 
 PAPERS = {
-    Arch.YOLOV5S: [Modification.NCA, Modification.BIFPN, Modification.EIOU],
-    Arch.YOLOV10N: [Modification.AKCONV, Modification.FASTER, Modification.DYSAMPLE],
+    "yolov5s": [Modification.NCA, Modification.BIFPN, Modification.EIOU],
+    "yolov10n": [Modification.AKCONV, Modification.FASTER, Modification.DYSAMPLE],
 }
-DYNAMIC = Architecture.named(Arch.AFD_YOLOV10, [Modification.DYNAMIC_SCOPE])
+DYNAMIC = Architecture.named("afd-yolov10", [Modification.DYNAMIC_SCOPE])
 ABLATIONS = [
     Architecture.named(baseline, some)
     for baseline, switches in PAPERS.items()
@@ -49,33 +49,29 @@ def job_for(architecture):
 @pytest.mark.parametrize(
     ("family", "arch", "classes", "count"),
     [
-        (YoloV5, Arch.YOLOV5S, 80, 7_235_389),
-        (YoloV5, Arch.YOLOV5S, 4, 7_030_417),
-        (YoloV10, Arch.YOLOV10N, 80, 2_775_520),
-        (YoloV10, Arch.YOLOV10N, 2, 2_707_820),
-        (YoloV10, Arch.YOLOV10N, 5, 2_708_990),
-        (YoloV10, Arch.AFD_YOLOV10, 5, 2_398_188),
+        (YoloV5, "yolov5s", 80, 7_235_389),
+        (YoloV5, "yolov5s", 4, 7_030_417),
+        (YoloV10, "yolov10n", 80, 2_775_520),
+        (YoloV10, "yolov10n", 2, 2_707_820),
+        (YoloV10, "yolov10n", 5, 2_708_990),
+        (YoloV10, "afd-yolov10", 5, 2_398_188),
     ],
 )
 def test_parameter_count_with_three_channels_is_exact(family, arch, classes, count):
     assert parameters(family(Architecture.named(arch), classes, channels=3)) == count
 
 
-@pytest.mark.parametrize(
-    ("arch", "count"), [(Arch.YOLOV10N, 2_277_359), (Arch.AFD_YOLOV10, 1_966_557)]
-)
+@pytest.mark.parametrize(("arch", "count"), [("yolov10n", 2_277_359), ("afd-yolov10", 1_966_557)])
 def test_deployed_count_leaves_out_one_head(arch, count):
     body = YoloV10(Architecture.named(arch), 5, channels=3)
     assert parameters(body) - parameters(body.one_to_many) == count
 
 
 def test_switches_name_the_papers_models_and_are_refused_elsewhere():
-    assert str(Architecture.named(Arch.YOLOV5S, PAPERS[Arch.YOLOV5S])) == "x-yolov5s"
-    assert (
-        str(Architecture.named(Arch.X_YOLOV5S, remove=[Modification.NCA])) == "yolov5s+bifpn+eiou"
-    )
+    assert str(Architecture.named("yolov5s", PAPERS["yolov5s"])) == "x-yolov5s"
+    assert str(Architecture.named("x-yolov5s", remove=[Modification.NCA])) == "yolov5s+bifpn+eiou"
     with pytest.raises(InputError, match="has no modification akconv"):
-        Architecture.named(Arch.YOLOV5S, [Modification.AKCONV])
+        Architecture.named("yolov5s", [Modification.AKCONV])
 
 
 @pytest.mark.parametrize("architecture", [*ABLATIONS, DYNAMIC], ids=str)

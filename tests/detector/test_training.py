@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-from detector.choices import Arch
 from detector.data.dataset import Item
 from detector.errors import InputError
 from detector.labels import Example, Flaw
@@ -46,7 +45,7 @@ def test_mirrored_example_keeps_its_box_on_its_flaw(way):
     assert mirrored.pixels[y1:y2, x1:x2].min() > 130
 
 
-@pytest.mark.parametrize("arch", [Arch.FLAWNET, Arch.X_YOLOV5S, Arch.AFD_YOLOV10])
+@pytest.mark.parametrize("arch", ["flawnet", "x-yolov5s", "afd-yolov10"])
 def test_network_learns_a_plain_flaw_and_finds_it_on_openvino(arch, tmp_path):
     model, history = loop.train(job_for(arch, epochs=90), "cpu", tmp_path / "state")
     detector, found = Detector(OpenVinoEngine(model), model.card), 0
@@ -61,7 +60,7 @@ def test_network_learns_a_plain_flaw_and_finds_it_on_openvino(arch, tmp_path):
 @pytest.mark.parametrize("optimiser", ["muon", "adamw", "sgd"])
 def test_run_goes_on_from_its_checkpoint_and_no_other_does(tmp_path, monkeypatch, optimiser):
     job, save, states = (
-        job_for(Arch.FLAWNET, 8, Preset(batch=8, optimiser=optimiser)),
+        job_for("flawnet", 8, Preset(batch=8, optimiser=optimiser)),
         loop.save_checkpoint,
         [],
     )
@@ -95,7 +94,7 @@ def test_run_goes_on_from_its_checkpoint_and_no_other_does(tmp_path, monkeypatch
 
 
 def test_fine_tuning_keeps_all_but_the_outputs_that_name_classes(weld):
-    network, _ = job_for(Arch.FLAWNET, 1, start=weld).prepare()
+    network, _ = job_for("flawnet", 1, start=weld).prepare()
     theirs = to_network(weld).state_dict()
     changed = [key for key, value in network.state_dict().items() if not value.equal(theirs[key])]
     assert changed == ["body.head.weight", "body.head.bias"]
@@ -105,7 +104,7 @@ def test_fine_tuning_keeps_all_but_the_outputs_that_name_classes(weld):
 
 @pytest.mark.parametrize("path", PRESETS, ids=lambda path: path.name)
 def test_preset_loads_and_gives_crops(path):
-    data = job_for(Arch.FLAWNET, 1, Preset.load(path)).data
+    data = job_for("flawnet", 1, Preset.load(path)).data
     rng, shape = np.random.default_rng(0), (data.side,) * 2
     assert all(data.examples.draw(rng, shape).pixels.shape == shape for _ in range(20))
 

@@ -7,9 +7,9 @@ import pytest
 
 from adapters.recording.setup import RecipeSetup, SourceSetup
 from adapters.web.messages import Preview, ViewConfig
-from agent.line.observers import Pairing
 from agent.rules.recipe import Recipe
 from agent.rules.view import View
+from agent.values.frames import Pairing
 from detector.errors import InputError
 from flawgate.app.assembly.offline import plain_setup
 from flawgate.app.assembly.recipes import load_recipe

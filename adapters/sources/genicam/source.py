@@ -108,7 +108,7 @@ class GenICamSource:
         logger.info('%s is "%s", in %s', self._name, opened.device_id, opened.pixel_format)
         # If this camera goes, no other may silently take its place.
         device = self._settings.device or opened.device_id
-        self._settings = self._settings.model_copy(update={"device": device})
+        self._settings = self._settings.replace(device=device)
         self._run, self.connected = secrets.token_hex(3), True
         if not self._asked:
             self._take = _Take(0, None, self._films)

@@ -181,7 +181,7 @@ def _sighting(outline: Outline, shape: Shape, position: WeldPosition) -> _Sighti
     points = position.pose.apply(outline.points_xy)
     room = *low, *(shape[::-1] - high), points[:, 0].min() - position.start_px
     cut = min(*room, position.end_px - points[:, 0].max()) < _AT_THE_EDGE_PX
-    return _Sighting(points, outline.length_px, cut)
+    return _Sighting(points, outline.length_px, bool(cut))
 
 
 def _box(points: DoubleArray) -> DoubleArray:

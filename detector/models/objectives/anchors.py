@@ -11,10 +11,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.nn.functional import one_hot
 
 from detector.arrays import FloatArray
+from detector.choices import Modification
 from detector.labels import Example
-from detector.models.objectives.objective import Encoded, encode_boxes
-from detector.models.objectives.overlap import iou
-from detector.models.yolov5 import ANCHORS, CLASSES, OBJECTNESS, STRIDES
+from detector.models.architecture import Architecture
+from detector.models.objectives.objective import Encoded, MakeObjective, encode_boxes
+from detector.models.objectives.overlap import ciou_loss, eiou_loss, iou
+from detector.models.yolov5 import ANCHORS, CLASSES, OBJECTNESS, STRIDES, YoloV5
 
 MAX_RATIO = 4.0
 """An anchor can stretch or shrink by this much."""
@@ -22,6 +24,18 @@ MAX_RATIO = 4.0
 BOX_GAIN, CLASS_GAIN = 0.05, 0.05
 OBJECTNESS_GAINS = (4.0, 1.0, 0.4)
 """For each level, at a window of 640 pixels."""
+
+
+def objective_for(body: YoloV5, architecture: Architecture) -> MakeObjective:
+    """Bind the objective to a body's anchors, which are fitted first if the body is new."""
+
+    def make(classes: Sequence[str], sizes: Callable[[], FloatArray] | None) -> "AnchorObjective":
+        if sizes:
+            body.anchors_px.copy_(fit_anchors(sizes()))
+        box_loss = eiou_loss if Modification.EIOU in architecture else ciou_loss
+        return AnchorObjective(classes, body.anchors_px.clone(), box_loss)
+
+    return make
 
 
 def fit_anchors(sizes_px: FloatArray) -> Tensor:

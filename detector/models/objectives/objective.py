@@ -1,12 +1,13 @@
 """What the training loop needs of a family."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from detector.arrays import FloatArray
 from detector.labels import Example
 
 Encoded = Sequence[NDArray[Any]]
@@ -20,6 +21,10 @@ class Objective(Protocol):
 
     def __call__(self, output: Any, /, *targets: Tensor) -> Tensor:
         """Return the loss of a batch, given what the body's `for_loss` made of it."""
+
+
+type MakeObjective = Callable[[Sequence[str], Callable[[], FloatArray] | None], Objective]
+"""Takes the classes and, for a network that starts from nothing, a sample of the flaws' sizes."""
 
 
 def encode_boxes(example: Example, classes: Sequence[str]) -> Encoded:

@@ -85,7 +85,7 @@ class Slot:
     def __init__(self, engine: CudaEngine, size: Size, *, capture: bool) -> None:
         self._engine, self._count, on_gpu = engine, 0, engine.device == "cuda"
         self._group = batch_limit(size[1:]) if engine.card.window else 1
-        self._is_sparse = engine.card.layout.endswith("heatmap")
+        self._is_sparse = engine.card.is_heatmap
         self.host_counts = torch.zeros(size, dtype=torch.uint16, pin_memory=on_gpu)
         rows = self._group * math.ceil(size[0] / self._group)
         self._counts = torch.zeros(rows, *size[1:], dtype=torch.uint16).to(engine.device)

@@ -41,7 +41,7 @@ def open_link(settings: AnyPlc, folder: Path = Path(), trace: Trace | None = Non
 
 def open_memory(settings: AnyPlc, trace: Trace | None = None) -> Link:
     """Build the server that such a client looks for."""
-    patient = settings.model_copy(update={"timeout_ms": 10_000})
+    patient = settings.replace(timeout_ms=10_000)
     with needing_extra(settings.type):
         match settings:
             case ModbusSettings():

@@ -27,6 +27,15 @@ class LoadedRecipe:
     path: Path | None
     files: dict[str, Path]
     """Where the models and images that it names were found."""
+    number: int
+    name: str
+
+    def choose_view(self, view: str | None) -> str:
+        """Name the view that some images show, which may be left out if there is only one."""
+        if (view := view or (min(self.models) if len(self.models) == 1 else "")) in self.models:
+            return view
+        views = ", ".join(self.models)
+        raise InputError(f"{self.source}: say with --view which of {views} these show")
 
 
 def load_recipe(
@@ -65,9 +74,10 @@ def load_recipe(
             rules = f", which rule {users[0]} uses" if users else ""
             raise InputError(f'{source}: view "{name}"{rules}: {error}') from error
     try:
-        return LoadedRecipe(source, Judge(recipe, settings), models, path, files)
+        judge = Judge(recipe, settings)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
+    return LoadedRecipe(source, judge, models, path, files, recipe.number, recipe.name)
 
 
 def _uses(zones: Sequence[str] | None, message: str) -> bool:

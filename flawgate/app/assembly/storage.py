@@ -20,8 +20,8 @@ class Storage(NamedTuple):
     """What the line gets of it."""
 
     log: SqlLog
-    collector: EvidenceCollector
-    approval_store: SqlApprovalStore
+    evidence: EvidenceCollector
+    approvals: SqlApprovalStore
     others: dict[str, Callable[[], bool]]
     """Says whether any plant database takes the records."""
 

@@ -13,7 +13,8 @@ from agent.values.fingerprint import Fingerprint, tell
 from agent.values.verdicts import Outcome
 from detector.errors import InputError
 from detector.files import written_whole
-from flawgate.app.run_line import load_cell, open_programs
+from flawgate.app.assembly.cell import load_cell
+from flawgate.app.assembly.programs import Engines
 
 
 def give_approval(
@@ -23,9 +24,9 @@ def give_approval(
     if not approver:
         raise InputError("--by: give the name of who approves")
     conclusion = read_conclusion(report, content := report.read_bytes())
-    settings, inlets, recipes = load_cell(config)
+    settings, cell = load_cell(config)
     fingerprint, data_dir = Fingerprint(conclusion.setup), config.parent / settings.data_dir
-    own = [program.fingerprint for program in open_programs(settings, inlets, recipes)]
+    own = Engines(settings.device).open_programs(cell).fingerprints()
     if fingerprint not in own:
         changes = tell(min((one.changes_from(fingerprint) for one in own), key=len))
         mend = "qualify the cell's own recordings, or images with --cell"

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from adapters.reports import overlays
+from adapters.reports.verdicts import file_name
 from agent.inspection.conditioning import Radiograph
 from agent.validation.comparison import RecordedVerdict
 from agent.values.verdicts import Verdict
 from detector.overlay import Picture, with_caption
-from flawgate.app.validation.rerun import Rerun
-from flawgate.cli.printing import file_name, printable
+from flawgate.app.validation.recorded_runs import RecordedRun
 
 _GREY = (70, 70, 70)
 
@@ -27,12 +27,6 @@ class Flip:
     before: RecordedVerdict
     after: Verdict
     pictures: list[Path] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        reasons = "; ".join(one.message for one in self.after.reasons)
-        reasons = reasons or f"it was: {self.before.findings[0].message}"
-        turn = f"{self.before.outcome} -> {self.after.outcome}"
-        return printable(f"{turn:16}  {self.before.label}  {reasons}")
 
     def as_json(self) -> dict[str, Any]:
         """Give both, with their reasons."""
@@ -47,7 +41,7 @@ class Flip:
         }
 
 
-def draw_flips(rerun: Rerun, flips: Sequence[Flip], folder: Path) -> None:
+def draw_flips(run: RecordedRun, flips: Sequence[Flip], folder: Path) -> None:
     """Read the recordings again, and draw each flip as soon as its frames have come."""
     wanted = defaultdict[tuple[Any, ...], list[Flip]](list)
     held, counts = defaultdict[Flip, list[Radiograph]](list), Counter[Flip]()
@@ -55,20 +49,20 @@ def draw_flips(rerun: Rerun, flips: Sequence[Flip], folder: Path) -> None:
         for result in (result for result in flip.after.frames if result.shape):
             wanted[flip.after.part_id, result.view, result.index].append(flip)
             counts[flip] += 1
-    for frame in rerun.radiographs():
+    for frame in run.radiographs():
         frame_id = frame.id
         for flip in wanted.pop((frame_id.part_id, frame_id.view, frame_id.index), ()):
             held[flip].append(frame)
             if len(held[flip]) == counts[flip]:
-                _write(rerun, flip, held.pop(flip), folder)
+                _write(run, flip, held.pop(flip), folder)
         if not wanted:
             return
 
 
-def _write(rerun: Rerun, flip: Flip, frames: Sequence[Radiograph], folder: Path) -> None:
-    cell, name = rerun.cell, file_name(flip.before.label, flip.before.id)
-    [number] = (n for n, one in cell.programs.items() if one.fingerprint == flip.after.fingerprint)
-    layouts = {view: one.layout for view, one in cell.criteria[number].judge.settings.items()}
+def _write(run: RecordedRun, flip: Flip, frames: Sequence[Radiograph], folder: Path) -> None:
+    [program] = (one for one in run.programs if one.fingerprint == flip.after.fingerprint)
+    layouts = {view: one.plan.layout for view, one in program.inspectors.items()}
+    name = file_name(flip.before.label, flip.before.id)
 
     def pictures(verdict: Verdict, title: str) -> Iterator[Picture]:
         for _, picture in overlays.pictures(verdict, lambda: frames, flip.after.frames, layouts):
@@ -83,6 +77,5 @@ def _write(rerun: Rerun, flip: Flip, frames: Sequence[Radiograph], folder: Path)
         even = [np.pad(one, ((0, height - len(one)), (0, 4), (0, 0))) for one in pair]
         folder.mkdir(parents=True, exist_ok=True)
         flip.pictures.append(path := folder / f"{name}-{count}.png")
-        cv2.imencode(".png", np.concatenate(even, int(even[0].shape[1] < 2 * height)))[1].tofile(
-            path
-        )
+        joined = np.concatenate(even, int(even[0].shape[1] < 2 * height))
+        cv2.imencode(".png", joined)[1].tofile(path)

@@ -24,13 +24,11 @@ def approve(
 
     Example: flawgate approve cell.toml --report report.html --by NAME --known-bad MASTER-1
     """
-    import json
-
     from flawgate.app.validation.approve import give_approval
-    from flawgate.cli.printing import printable
+    from flawgate.cli.printing import show
 
     approval = give_approval(config, report, by.strip(), known_bad, (waiver or "").strip() or None)
     digest, how = approval.fingerprint.digest, ", with a waiver" * bool(approval.waiver)
-    told = vars(approval) | {"fingerprint": digest, "at": approval.at.isoformat()}
+    told = vars(approval) | {"fingerprint": digest}
     line = f"Fingerprint {digest[:12]} is approved by {approval.approver}{how}."
-    print(json.dumps(told) if as_json else printable(line))
+    show(told, [line], as_json)

@@ -57,9 +57,10 @@ def bench(
     import tempfile
     from pathlib import Path
 
+    from adapters.system.stop_signals import stop_is_an_error
     from flawgate.commissioning.bench import Bench, Workload
 
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, stop_is_an_error(lambda: "stopped early"):
         trial = Bench(Workload(model, (height, width), pixel_mm, device), Path(folder), seconds)
         figures = {
             "width": width,

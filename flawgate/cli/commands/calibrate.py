@@ -8,6 +8,11 @@ from typer import Option
 from detector.errors import InputError
 from flawgate.cli.options import JsonOption
 
+_PANEL = (
+    "  {dark_frames} dark and {flat_frames} flat frames: {bad_pixels} bad pixels, "
+    "at most {largest_cluster_px} in a cluster"
+)
+
 
 def calibrate(
     out: Annotated[Path, Option(help="The calibration file to write.")],
@@ -29,15 +34,8 @@ def calibrate(
     Example: flawgate calibrate --dark dark/ --flat flat/ --pitch-mm 0.2 --magnification 1.6
     --out panel.calibration
     """
-    import json
-
-    from pydantic import ValidationError
-
-    from detector.correction.calibration import Calibration, Technique
-    from detector.correction.survey import Stack, measure_panel
-    from detector.files import check_writable
-    from detector.images.folders import expand
-    from detector.schema import explain
+    from flawgate.app.calibrate import calibrate
+    from flawgate.cli.printing import show
 
     if (pitch_mm is None) != (magnification is None):
         raise InputError("the scale needs both --pitch-mm and --magnification")
@@ -45,37 +43,13 @@ def calibrate(
         raise InputError("--flat needs --dark, since the gain is measured from the dark level")
     if not (dark or pitch_mm or average != 1):
         raise InputError("nothing to calibrate; give --dark and --flat, --pitch-mm or --average")
-    try:
-        technique = Technique(average=average, pitch_mm=pitch_mm, magnification=magnification)
-    except ValidationError as error:
-        raise InputError(f"--{explain(error).replace('_', '-')}") from error
-    check_writable(out)
-    darks, flats = (Stack.read(expand(paths)) if paths else None for paths in (dark, flat))
-    maps = measure_panel(darks, flats) if darks else None
-    (calibration := Calibration(technique, maps)).save(out)
-
-    report = calibration.description | {"pixel_mm": technique.pixel_mm}
-    if darks and maps:
-        report |= {
-            "shape": maps.dark.shape,
-            "dark_frames": darks.count,
-            "flat_frames": flats.count if flats else 0,
-            "bad_pixels": int(maps.bad.mask.sum()),
-            "largest_cluster_px": int(maps.bad.clusters[1].max(initial=0)),
-            "too_wide_to_fill": len(maps.bad.holes_xy) > 0,
-        }
-    if as_json:
-        print(json.dumps(report))
-        return
-    print(f"Wrote {out}. Name it as the source's calibration.")
-    if darks and maps:
-        print(
-            "  {dark_frames} dark and {flat_frames} flat frames: {bad_pixels} bad pixels, "
-            "at most {largest_cluster_px} in a cluster".format_map(report)
-        )
-        for x, y in maps.bad.holes_xy[:1]:
-            print(f"  a patch at x {x}, y {y} is too wide to fill; keep the zones off it")
-    if technique.pixel_mm:
-        print(f"  a pixel is {technique.pixel_mm:.4g} mm at the part")
-    if average > 1:
-        print(f"  {average} frames make one radiograph")
+    technique = {"average": average, "pitch_mm": pitch_mm, "magnification": magnification}
+    calibration, told = calibrate(out, dark or [], flat or [], **technique)
+    lines = [f"Wrote {out}. Name it as the source's calibration."]
+    if calibration.maps:
+        lines.append(_PANEL.format_map(told))
+        for x, y in calibration.maps.bad.holes_xy[:1]:
+            lines.append(f"  a patch at x {x}, y {y} is too wide to fill; keep the zones off it")
+    if told["pixel_mm"]:
+        lines.append(f"  a pixel is {told['pixel_mm']:.4g} mm at the part")
+    show(told, lines + [f"  {average} frames make one radiograph"] * (average > 1), as_json)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from detector.errors import InputError
 from flawgate.cli.options import ConfigArgument
 
 
@@ -19,39 +18,10 @@ def capture(
 
     Example: flawgate capture cell.toml --out dark/
     """
-    import itertools
-    import logging
-    import threading
-    from collections.abc import Iterator
+    from itertools import islice
 
-    import numpy as np
-    import tifffile
+    from flawgate.app.capture import capture
+    from flawgate.cli.printing import tracked
 
-    from agent.values.frames import Frame, Gap
-    from flawgate.app.assembly.sources import open_source
-    from flawgate.app.settings import load_settings
-    from flawgate.cli.printing import progress_bar
-
-    chosen = [one for one in load_settings(config).source if source in (None, one.name)]
-    if len(chosen) != 1:
-        raise InputError(f"{config}: name one of its sources with --source")
-    out.mkdir(parents=True, exist_ok=True)
-    if any(out.iterdir()):
-        raise InputError(f"{out}: is not empty; old frames would be taken for new ones")
-
-    def fresh() -> Iterator[Frame]:
-        for item in open_source(chosen[0], config.parent).stream(threading.Event()):
-            if isinstance(item, Gap):
-                logging.getLogger(__name__).warning("%s", item.reason.message)
-            elif isinstance(item, Frame) and not item.backlog:
-                yield item
-
-    saved = 0
-    with progress_bar() as bar:
-        for saved, frame in enumerate(bar.track(itertools.islice(fresh(), frames), frames), 1):
-            marked = (
-                None if frame.missing is None else np.where(frame.missing, np.nan, frame.pixels)
-            )
-            values = frame.pixels if marked is None else marked.astype(np.float32)
-            tifffile.imwrite(out / f"{saved:05}.tif", values)
-    print(f"Saved {saved} frames in {out}.")
+    saved = list(tracked(islice(capture(config, source, out), frames), frames, "saving"))
+    print(f"Saved {len(saved)} frames in {out}.")

@@ -1,7 +1,7 @@
 """`flawgate demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -54,8 +54,10 @@ def demo(
     import json
 
     from adapters.sim.conveyor import parts_from_files, simulated_parts
+    from agent.values.verdicts import Verdict
     from detector.images.folders import require_images
     from detector.synthesis.simulator import SIMULATORS
+    from flawgate.cli.printing import as_line
     from flawgate.commissioning.demo import Demo
 
     simulator = SIMULATORS.get(model, SIMULATORS["weld"])
@@ -66,9 +68,27 @@ def demo(
         if images
         else simulated_parts(simulator, seed, polarity)
     )
-    showcase = Demo(
-        data_dir, model, recipe, polarity, pixel_mm, device, record, port, quiet=as_json
-    )
+
+    def show(verdict: Verdict) -> None:
+        if not as_json:
+            print(as_line(verdict), flush=True)
+
+    cell = Demo(data_dir, model, recipe, polarity, pixel_mm, device, record, port, show)
     pace_s = (0 if parts or images else _IDLE_PACE_S) if pause_ms is None else pause_ms / 1000
-    summary = asyncio.run(showcase.run(itertools.islice(supply, parts), pace_s))
-    print(json.dumps(summary.as_json()) if as_json else summary.as_text())
+    told = asyncio.run(cell.run(itertools.islice(supply, parts), pace_s)).as_json()
+    print(json.dumps(told) if as_json else _summary(told))
+
+
+def _summary(told: dict[str, Any]) -> str:
+    from flawgate.cli.printing import as_table
+
+    tallies = [(f"{truth} parts", tally) for truth, tally in told["truth"].items()]
+    spreads = [(key.replace("_", " "), ms) for key, ms in told["latency_ms"].items() if ms]
+    verdicts = as_table("Verdicts", [*tallies, ("all parts", told["verdicts"])])
+    latencies = "\n" + as_table("Latency, ms", spreads) if spreads else ""
+    agreement = "agrees with" if told["gate_agrees"] else "DIFFERS FROM"
+    return (
+        f"\n{verdicts}\n{latencies}\n\nThe gate passed {told['gate']['pass']} of {told['parts']} "
+        f"parts and diverted {told['gate']['divert']}. It {agreement} the log, part by part.\n"
+        f"The PLC acknowledged {told['acknowledged']} verdicts. The log is {told['database']}."
+    )

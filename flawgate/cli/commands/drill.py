@@ -32,39 +32,20 @@ def drill(
     """
     import json
     import sys
-    import tempfile
-    from pathlib import Path
 
-    from pydantic import TypeAdapter
-
-    from adapters.plc.settings import AnyPlc, PlcSettings
-    from adapters.sim.plc import SimulatedPlc
-    from adapters.sim.rig import free_port
     from adapters.system.stop_signals import run_until_stopped
     from detector.errors import InputError
-    from flawgate.app.assembly.links import open_link, open_memory
-    from flawgate.commissioning.drill.cell import TIMEOUT_S, DrillCell
-    from flawgate.commissioning.drill.report import Finding, run_drill
+    from flawgate.commissioning.drill.run import Finding, run_drill
     from flawgate.commissioning.drill.scenarios import SCENARIOS
 
-    if sys.platform == "win32":
-        raise InputError("the drill stops and freezes a process by POSIX signals; run it on Linux")
-    keys = {"type": simulate.value, "host": "127.0.0.1", "port": free_port()}
-    keys |= {"security": "none"} if simulate is Protocol.OPCUA else {}
-    settings: AnyPlc = TypeAdapter(PlcSettings).validate_python(keys)
-    open_link(settings)  # so that a missing extra is named at once
     findings: list[Finding] = []
 
-    async def run(folder: Path) -> None:
-        (plc := SimulatedPlc(timeout_s=TIMEOUT_S)).checks_sequence = sequence_check
-        cell = DrillCell(folder, settings, open_memory(settings), plc)
-        async with cell.running():
-            async for one in run_drill(cell):
-                findings.append(one)
-                print(one, file=sys.stderr if as_json else sys.stdout, flush=True)
+    async def run() -> None:
+        async for one in run_drill(simulate.value, sequence_check=sequence_check):
+            findings.append(one)
+            print(one, file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    with tempfile.TemporaryDirectory() as folder:
-        run_until_stopped(run(Path(folder)))
+    run_until_stopped(run())
     if len(findings) < len(SCENARIOS):
         raise InputError("the drill was stopped before its end")
     wrong, passed = sum(one.wrong_accepts for one in findings), sum(one.passed for one in findings)

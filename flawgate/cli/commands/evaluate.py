@@ -41,17 +41,15 @@ def evaluate(
     from detector.evaluation.trial import choose_items, try_model
     from detector.models.model import Model
     from detector.runtime.engines.select import open_engine
-    from flawgate.cli.printing import as_table, progress_bar
+    from flawgate.cli.printing import as_table, tracked
 
     loaded = Model.load(model)
     items = load_items(data, polarity, unlabelled_are_sound=unlabelled_are_sound, only=split)
     items, notes = choose_items(loaded, items, split)
     for note in notes:
         logging.getLogger(__name__).warning("%s", note)
-    with progress_bar() as bar:
-        scores = try_model(
-            loaded, open_engine(loaded, device), bar.track(items, description="judging"), pixel_mm
-        )
+    engine = open_engine(loaded, device)
+    scores = try_model(loaded, engine, tracked(items, len(items), "judging"), pixel_mm)
     figures = scores.as_json()
     title = f"{len(items)} images, from score {scores.threshold:g}"
     rows = [*figures["classes"].items(), ("all", figures["all"])]

@@ -1,6 +1,5 @@
 """`flawgate inspect`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -50,25 +49,35 @@ def inspect(
 
     Example: flawgate inspect radiographs/ --overlays overlays/
     """
-    from agent.inspection.conditioning import Conditioner
-    from detector.errors import InputError
-    from detector.models.model import Model
-    from flawgate.app.assembly.programs import ProgramBuilder
-    from flawgate.app.assembly.recipes import load_recipe
-    from flawgate.app.assembly.sources import load_calibration, scale_of
-    from flawgate.app.inspect_files import Desk
+    import json
+    import sys
+    from collections import Counter
 
-    calibrated = load_calibration(calibration, polarity)
-    criteria = load_recipe(recipe, Model.load(model), lambda *_: scale_of(pixel_mm, calibrated))
-    views = criteria.judge.settings
-    if (view := view or (next(iter(views)) if len(views) == 1 else "")) not in views:
-        raise InputError(
-            f"{criteria.source}: say with --view which of {', '.join(views)} these show"
-        )
-    conditioner = partial(Conditioner, polarity, calibrated)
-    desk = Desk(paths, conditioner, films=bool(views[view].view.travel))
-    program = ProgramBuilder(device, polarity, min_score).open(criteria, {view: [conditioner()]})
-    status = desk.judge(program, as_json=as_json)
+    from adapters.reports import verdicts
+    from adapters.system.stop_signals import stop_is_an_error
+    from agent.values.verdicts import Outcome
+    from flawgate.app.assembly.cell import LoadedCell
+    from flawgate.app.assembly.programs import Engines
+    from flawgate.app.inspect_files import FileInspection
+    from flawgate.cli.printing import as_line, as_tally, progress, tracked
+
+    cell = LoadedCell.of_options(model, recipe, polarity, pixel_mm, calibration)
+    work = FileInspection(paths, cell, Engines(device, min_score), view)
+    total, outcomes = len(work.names), Counter[Outcome]()
+    with (
+        stop_is_an_error(lambda: f"stopped with {total - work.done} of {total} files not judged"),
+        progress("inspecting", beside_output=True) as advance,
+    ):
+        for one in work.verdicts():
+            print(
+                json.dumps({"file": one.part_id} | verdicts.as_json(one))
+                if as_json
+                else as_line(one)
+            )
+            if not one.section:
+                outcomes[one.outcome] += 1
+                advance(total)
+    print(as_tally(outcomes), file=sys.stderr)
     if overlays:
-        desk.draw(overlays, views[view].layout)
-    raise Exit(status)
+        list(tracked(work.write_overlays(overlays), total, "drawing"))
+    raise Exit(2 if outcomes[Outcome.FAULT] else outcomes[Outcome.ACCEPT] < total)

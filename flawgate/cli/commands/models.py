@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from detector.choices import Arch
 from detector.errors import InputError
 from flawgate.cli.options import JsonOption
 
@@ -20,19 +19,18 @@ def models(
 
     Example: flawgate models my.flawgate
     """
-    import dataclasses
     import json
 
+    from detector.models import families
     from detector.models.architecture import Architecture
     from detector.models.model import Model, bundled_models
     from detector.models.size import Size
     from flawgate.cli.printing import as_table
 
     def row(architecture: Architecture, count: int) -> dict[str, object]:
-        size = dataclasses.asdict(Size.of(architecture, count))
-        return {"architecture": str(architecture), **size}
+        return {"architecture": str(architecture), **vars(Size.of(architecture, count))}
 
-    networks = {str(arch): row(Architecture.named(arch), classes) for arch in Arch}
+    networks = {name: row(Architecture.named(name), classes) for name in families.networks()}
     cards = {name: Model.load(name).card for name in [*bundled_models(), *(files or [])]}
     trained = {}
     for name, card in cards.items():

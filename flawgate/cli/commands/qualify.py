@@ -1,5 +1,6 @@
 """`flawgate qualify`."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -62,6 +63,7 @@ def qualify(
     from adapters.reports.truth import read_hit_miss, read_truth
     from detector.files import check_writable
     from flawgate.cli import qualification_text
+    from flawgate.cli.printing import progress, show
 
     if bool(data) == bool(hit_miss):
         raise InputError("give either recordings or images, or --hit-miss")
@@ -69,20 +71,33 @@ def qualify(
         check_writable(out)
     if hit_miss:
         pod = read_hit_miss(hit_miss, size_column, hit_column, size_axis)
-        raise Exit(qualification_text.tell_pod(pod, str(hit_miss), out, as_json=as_json))
+        if out:
+            from adapters.reports.qualification import render_pod, write_report
 
+            write_report(out, render_pod(pod, str(hit_miss)))
+        show(pod.figures(), [qualification_text.curve("POD", pod.figures())], as_json)
+        raise Exit(bool(pod.shortfall))
+
+    from adapters.system.stop_signals import stop_is_an_error
     from agent.validation.qualification import Limits
     from agent.validation.virtual import VirtualPores
-    from flawgate.app.assembly.offline import Changes
+    from flawgate.app.assembly.cell import Changes
     from flawgate.app.validation.qualify import Qualifying
 
-    pores = VirtualPores(virtual, attenuation) if virtual else None
-    work = Qualifying(read_truth(truth) if truth else None, device, recipe_number, pores)
-    changes, paths = Changes(model, recipe, polarity, pixel_mm), data or []
-    work.add(paths, cell, changes, unlabelled_are_sound=unlabelled_are_sound)
-    limits = Limits(max_escape, max_false_reject)
-    raise Exit(
-        qualification_text.tell_all(
-            work, limits, size_axis, ", ".join(map(str, paths)), out, as_json=as_json
-        )
+    pores, paths = VirtualPores(virtual, attenuation) if virtual else None, data or []
+    changes, truths = (
+        Changes(model, recipe, polarity, pixel_mm),
+        read_truth(truth) if truth else None,
     )
+    with stop_is_an_error(lambda: "stopped before the last part"), progress("judging") as advance:
+        work = Qualifying(truths, device, recipe_number, pores, advance)
+        work.add(paths, cell, changes, unlabelled_are_sound=unlabelled_are_sound)
+    out = out or Path(f"qualification-{datetime.now().astimezone():%Y%m%d-%H%M%S}.html")
+    limits = Limits(max_escape, max_false_reject)
+    result = work.conclude(limits, size_axis, ", ".join(map(str, paths)), out)
+    digest = work.fingerprint and work.fingerprint.digest
+    told = result.figures() | {"fingerprint": digest, "report": str(out), "notes": work.notes}
+    show(
+        told, qualification_text.lines(told, result.shortfalls, virtual=bool(work.virtual)), as_json
+    )
+    raise Exit(bool(result.shortfalls))

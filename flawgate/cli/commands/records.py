@@ -39,9 +39,12 @@ def show(
     Example: flawgate records show A17 --data-dir my-cell/data
     """
     from flawgate.app.records import open_records
+    from flawgate.cli import printing, records_text
 
     with open_records(data_dir) as records:
-        records.show(serial, as_json=as_json)
+        found = records.inspections_of(serial)
+    lines = (line for one in found for line in records_text.details(one, data_dir))
+    printing.show({"part_id": serial, "inspections": found}, lines, as_json)
 
 
 @records.command()
@@ -57,9 +60,12 @@ def since_check(
     Example: flawgate records since-check --data-dir my-cell/data
     """
     from flawgate.app.records import open_records
+    from flawgate.cli import printing, records_text
 
     with open_records(data_dir) as records:
-        records.list_since_check(failed=failed, as_json=as_json)
+        check, failure, parts = records.since_check(failed=failed)
+        told = {"check": check, "failed_check": failure, "parts": list(parts)} if as_json else None
+        printing.show(told, records_text.since_check(check, failure, parts, failed=failed), as_json)
 
 
 @records.command()
@@ -86,11 +92,13 @@ def export(
     search = Search(part, since and since.astimezone(), until and until.astimezone())
     with open_records(data_dir) as records:
         if csv:
-            records.write_csv(search, csv)
+            print(f"Wrote {records.write_csv(search, csv)} verdicts to {csv}.")
         if diconde:
-            records.write_diconde(search, diconde)
+            written, bare = records.write_diconde(search, diconde)
+            print(f"{diconde} has {written} pictures. {bare} verdicts have no evidence.")
         if training:
-            records.write_training(search, training)
+            count = records.write_training(search, training)
+            print(f"Wrote {count} marked pictures to {training}.")
 
 
 @records.command()
@@ -106,12 +114,16 @@ def verify(
     Example: flawgate records verify --data-dir my-cell/data
     """
     from flawgate.app.records import open_records
+    from flawgate.cli import printing
 
     if head is not None and len(head) < 16:
         raise InputError("--head: give at least 16 of the digest's characters")
     with open_records(data_dir) as records:
-        is_sound = records.verify(head, as_json=as_json)
-    raise Exit(not is_sound)
+        told = records.verify(head)
+    last = f"{len(told['problems'])} problems in {told['links']} links and {told['files']} files."
+    keep = [f"Keep this head elsewhere: {told['head']}"] * told["ok"]
+    printing.show(told, [*told["problems"], last, *keep], as_json)
+    raise Exit(not told["ok"])
 
 
 @records.command()

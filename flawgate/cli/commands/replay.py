@@ -1,12 +1,12 @@
 """`flawgate replay`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from detector.choices import Device
-from detector.errors import InputError
 from flawgate.cli.options import (
     DeviceOption,
     JsonOption,
@@ -15,6 +15,9 @@ from flawgate.cli.options import (
     OtherRecipeOption,
     PixelOption,
 )
+
+if TYPE_CHECKING:
+    from flawgate.app.validation.replay import ReplayReport
 
 
 def replay(
@@ -36,16 +39,33 @@ def replay(
 
     Example: flawgate replay monday.mcap --recipe stricter.toml
     """
-    from flawgate.app.assembly.offline import Changes
-    from flawgate.app.validation.replay import ReplayReport
-    from flawgate.app.validation.rerun import reruns
+    from adapters.system.stop_signals import stop_is_an_error
+    from flawgate.app.assembly.cell import Changes
+    from flawgate.app.validation.replay import replay
+    from flawgate.cli.printing import progress, show
 
-    if pictures.is_file():
-        raise InputError(f"--pictures: {pictures} is a file; name a folder")
-    report = ReplayReport(pictures)
-    for rerun in reruns(recordings, Changes(model, recipe, polarity, pixel_mm), device):
-        report.add(rerun, paced=real_time)
-    if not report.parts:
-        raise InputError(f"{recordings[0]}: holds no whole part")
-    print(report.as_json() if as_json else report)
+    changes = Changes(model, recipe, polarity, pixel_mm)
+    stopping = stop_is_an_error(lambda: "stopped before the end of the recording")
+    with stopping, progress("replaying") as advance:
+        report = replay(recordings, changes, device, pictures, advance, paced=real_time)
+    show(report.as_json(), _lines(report, pictures), as_json)
     raise Exit(bool(report.flips))
+
+
+def _lines(report: ReplayReport, pictures: Path) -> Iterator[str]:
+    from agent.values.fingerprint import tell
+
+    for before, after in ((flip.before, flip.after) for flip in report.flips):
+        reasons = "; ".join(one.message for one in after.reasons)
+        reasons = reasons or f"it was: {before.findings[0].message}"
+        yield f"{f'{before.outcome} -> {after.outcome}':16}  {before.label}  {reasons}"
+    if report.carried:
+        yield "Faults that are carried over from the recording:"
+    for one in report.carried:
+        yield f"  {one.label or '(unknown part)'}  {one.carried and one.carried.message}"
+    if left_out := len(report.incomplete) + report.unfinished:
+        yield f"Left out: {left_out} parts whose frames or verdict are not all recorded."
+    yield f"Changed: {tell(report.changes)}." if report.changes else "The set-up is as recorded."
+    drawn = f" See {pictures}." * any(flip.pictures for flip in report.flips)
+    total = f"{report.parts} parts at {report.frames / report.seconds:.0f} frames a second"
+    yield f"{total}: {len(report.flips)} flipped, {len(report.carried)} faults carried over.{drawn}"

@@ -13,11 +13,10 @@ def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption 
     from collections import Counter
 
     from adapters.system.console_log import start_logging
-    from adapters.system.memory import trimming_memory
     from adapters.system.stop_signals import run_until_signal
     from agent.values.verdicts import Outcome, Verdict
     from flawgate.app.assembly.links import tracing
-    from flawgate.app.run_line import open_cell
+    from flawgate.app.run_line import open_line
     from flawgate.app.settings import load_settings
     from flawgate.cli.printing import as_line, as_tally
 
@@ -33,11 +32,7 @@ def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption 
 
     settings = load_settings(config)
     start_logging(as_json=settings.log_format == "json")
-    with (
-        trimming_memory(),
-        tracing(trace) as traced,
-        open_cell(settings, config.parent, note, traced, record) as pipeline,
-    ):
+    with tracing(trace) as traced, open_line(settings, config.parent, note, traced, record) as line:
         logger.info('cell "%s" starts in %s mode', settings.name, settings.mode)
-        asyncio.run(run_until_signal(pipeline))
+        asyncio.run(run_until_signal(line))
     logger.info("stopped after %s", as_tally(outcomes))

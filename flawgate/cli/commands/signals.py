@@ -22,12 +22,12 @@ def signals(
     import json
 
     from adapters.plc.manual import Manual
-    from flawgate.app.run_line import load_cell
+    from flawgate.app.assembly.cell import load_cell
 
-    settings, _, recipes = load_cell(config)
+    settings, cell = load_cell(config)
     if not settings.plc:
         raise InputError(f"{config}: has no [plc] section")
-    views = {(one.judge.recipe.number, one.judge.recipe.name): list(one.models) for one in recipes}
+    views = {(one.number, one.name): list(one.models) for one in cell.recipes}
     manual = Manual(settings.plc, views, settings.deadline_ms)
     if as_json:
         print(json.dumps(manual.as_json() | ({"block": manual.function_block()} if block else {})))

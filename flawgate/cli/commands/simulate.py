@@ -31,12 +31,21 @@ def plc(
 
     Example: FLAWGATE_PLC__HOST=127.0.0.1 flawgate simulate plc cell.toml
     """
+    from adapters.sim.plc import Passage
     from adapters.system.stop_signals import run_until_stopped
+    from agent.values.verdicts import Cause
     from flawgate.app.assembly.links import tracing
     from flawgate.commissioning.simulators import Simulators
 
+    def show(part_id: str, passage: Passage) -> None:
+        gate, verdict, reason, latency_ms = vars(passage).values()
+        cause = f" ({Cause(reason).name.lower()})" if reason in Cause else ""
+        print(
+            f"{part_id}  {gate:6}  {verdict.name.lower()}{cause}  {latency_ms:.0f} ms", flush=True
+        )
+
     with tracing(trace) as traced:
-        run_until_stopped(Simulators(config, parts, rate).plc(recipe, traced))
+        run_until_stopped(Simulators(config, parts, rate).plc(recipe, traced, show))
 
 
 @simulate.command()
@@ -59,7 +68,9 @@ def source(
     from flawgate.app.assembly.links import tracing
     from flawgate.commissioning.simulators import Simulators
 
+    def show(part_id: str, view: str, truth: str) -> None:
+        print(f"{part_id!a}  {view}  {truth}", flush=True)
+
     with tracing(trace) as traced:
-        run_until_stopped(
-            Simulators(config, parts, rate).source(traced, line_is_empty=line_is_empty)
-        )
+        simulators = Simulators(config, parts, rate)
+        run_until_stopped(simulators.source(traced, show, line_is_empty=line_is_empty))

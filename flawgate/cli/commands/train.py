@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from detector.choices import Arch, Device, Modification, Polarity
+from detector.choices import Device, Modification, Polarity
 from detector.errors import InputError
+from detector.models.families import DEFAULT, networks
 from flawgate.cli.options import (
     DeviceOption,
     JsonOption,
@@ -30,7 +31,8 @@ def train(
         Path | None, Option(help="A folder of good parts, in which to implant virtual flaws.")
     ] = None,
     arch: Annotated[
-        Arch | None, Option(help="The network. By default flawnet, or that of --from.")
+        str | None,
+        Option(help=f"{', '.join(networks())}. By default the first, or that of --from."),
     ] = None,
     add: Annotated[
         list[Modification] | None, Option("--with", help="Switch a paper's modification on.")
@@ -83,13 +85,19 @@ def train(
         minutes, epochs = (None, how.epochs) if how.epochs else (_USUAL_MINUTES, None)
 
     setup = TrainingSetup(data, good, origin, polarity, unlabelled_are_sound=unlabelled_are_sound)
-    if start is None and architecture.family == "flawnet":
+    if start is None and architecture.family == DEFAULT:
         origin = setup.usual_start()
-    rehearse = bool(origin) and architecture.family == "flawnet"
+    rehearse = bool(origin) and architecture.family == DEFAULT
     loaded = setup.data(how, hold_out, device, seed, rehearse=rehearse)
     loaded = replace(loaded, pixel_mm=pixel_mm or loaded.pixel_mm)
 
     from detector.training.job import Job
 
     job = Job(loaded, architecture, how, minutes, epochs, origin, seed)
-    run_job(job, device, out, as_json=as_json)
+    card, curves = run_job(job, device, out)
+    summary = (
+        f"Wrote {out} and {curves}. From its review score of {card.review_score:g} it finds "
+        f"{card.training['recall']:.0%} of the flaws in its training images, with "
+        f"{card.training['false_calls']:.2f} false calls an image. Judge it with flawgate evaluate."
+    )
+    print(card.model_dump_json() if as_json else summary)

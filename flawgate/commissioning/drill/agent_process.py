@@ -21,7 +21,7 @@ working.set()
 signal.signal(signal.SIGUSR1, lambda *_: working.clear())
 signal.signal(signal.SIGUSR2, lambda *_: working.set())
 Detector.collect = lambda self: working.wait() and collect(self)
-run_line.open_cell = functools.partial(run_line.open_cell, simulated=True)
+run_line.open_line = functools.partial(run_line.open_line, simulated=True)
 main()
 """
 

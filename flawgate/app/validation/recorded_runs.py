@@ -5,7 +5,6 @@ import json
 import logging
 import re
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,38 +12,36 @@ from pathlib import Path
 from adapters.recording.playback import Playback
 from adapters.recording.reader import NothingRecordedError, Recording, find_recordings
 from adapters.recording.setup import Setup
-from agent.inspection.conditioning import PartialAverage, Radiograph
+from agent.inspection.conditioning import Radiograph
 from agent.line.channels import Channel
+from agent.line.programs import ProgramTable
 from agent.validation.comparison import Pairs, RecordedVerdict
 from agent.values.fingerprint import Fingerprint
-from agent.values.frames import Frame, Gap
 from agent.values.verdicts import Verdict
 from detector.choices import Device
 from detector.errors import InputError
-from flawgate.app.assembly.offline import Changes, OfflineCell, judge_all
+from flawgate.app.assembly.cell import Changes, LoadedCell
+from flawgate.app.assembly.offline import judge_all
+from flawgate.app.assembly.programs import Engines
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Rerun:
-    """Recordings in a row that have one set-up."""
+class RecordedRun:
+    """Recordings in a row that have one set-up, with the cell that is to judge them again."""
 
     recordings: Sequence[Recording]
     recorded: Setup
-    cell: OfflineCell
+    cell: LoadedCell
+    programs: ProgramTable
 
-    def changes(self) -> list[str]:
+    def changes(self) -> Iterator[str]:
         """Name what differs from the line's fingerprints."""
-        return [
-            change
-            for one in self.recorded.recipes
-            for change in self.cell.programs[one.number].fingerprint.changes_from(
-                Fingerprint(one.fingerprint or "{}")
-            )
-        ]
+        for old, new in zip(self.recorded.recipes, self.programs, strict=True):
+            yield from new.fingerprint.changes_from(Fingerprint(old.fingerprint or "{}"))
 
-    def run(
+    def judge(
         self,
         on_pair: Callable[[RecordedVerdict, Verdict], None],
         on_frame: Callable[[Radiograph], None] = lambda _: None,
@@ -53,16 +50,9 @@ class Rerun:
     ) -> tuple[Pairs, int]:
         """Judge every frame anew. Give what was not paired, and the number of frames."""
         playback = self._playback(pairs := Pairs(on_pair), paced=paced)
-        programs = list(self.cell.programs.values())
-
-        def condition(item: Frame | Gap) -> Radiograph | PartialAverage | Gap:
-            if isinstance(frame := playback.condition(item), Radiograph):
-                on_frame(frame)
-            return frame
-
-        judge_all(Channel(playback, condition), programs, pairs.replayed)
-        if not playback.finished:
-            raise InputError("stopped before the end of the recording")
+        channel = Channel(playback, playback.condition, on_radiograph=on_frame)
+        for verdict in judge_all(channel, self.programs):
+            pairs.replayed(verdict)
         for one in (one for one in self.recordings if one.is_cut):
             logger.warning(
                 "%s is cut, and its last %d bytes are no use", one.path, one.unread_bytes
@@ -72,38 +62,35 @@ class Rerun:
     def radiographs(self) -> Iterator[Radiograph]:
         """Give the pictures once more. Each one's part id is that of its recorded inspection."""
         playback = self._playback(Pairs(lambda *_: None), paced=False)
-        items = Channel(playback, playback.condition).stream(threading.Event())
-        return (item for _, item in items if isinstance(item, Radiograph))
+        return Channel(playback, playback.condition).radiographs()
 
     def _playback(self, pairs: Pairs, *, paced: bool) -> Playback:
-        recipes = {number: one.number for number, one in self.cell.programs.items()}
-        return Playback(self.recordings, self.cell.conditioners(), recipes, pairs, paced=paced)
+        recipes = zip(self.recorded.recipes, self.programs, strict=True)
+        numbers = {old.number: new.number for old, new in recipes}
+        conditioners = [source.conditioner() for source in self.cell.sources]
+        return Playback(self.recordings, conditioners, numbers, pairs, paced=paced)
 
 
-def reruns(
+def recorded_runs(
     paths: Sequence[Path], changes: Changes, device: Device, min_score: float = 1
-) -> Iterator[Rerun]:
+) -> Iterator[RecordedRun]:
     """Open every recording, and then each set-up in its turn."""
     with tempfile.TemporaryDirectory() as folder:
         unpacked = list(_unpacked(find_recordings(paths), Path(folder)))
         for setup, run in itertools.groupby(unpacked, lambda pair: pair[0]):
             try:
-                cell = OfflineCell(changes.to(setup), device, min_score)
+                cell = LoadedCell(setup, changes)
+                programs = Engines(device, min_score).open_programs(cell)
             except InputError as error:
                 told, count = re.subn(rf"{re.escape(folder)}.[^/\\]*.", "the recorded ", str(error))
                 mend = "; give a --recipe that fits" * bool(count and changes.model)
                 raise InputError(told + mend) from error
-            for one in setup.recipes:
-                old, new = (
-                    json.loads(one.fingerprint or "{}").get("order"),
-                    cell.criteria[one.number],
-                )
-                if old and sorted(old) != sorted(new.models):
-                    problem = (
-                        f"has the views {', '.join(new.models)}, but {', '.join(old)} are recorded"
-                    )
-                    raise InputError(f"{new.source}: {problem}")
-            yield Rerun([one for _, one in run], setup, cell)
+            for old, new in zip(setup.recipes, cell.recipes, strict=True):
+                views = json.loads(old.fingerprint or "{}").get("order")
+                if views and sorted(views) != sorted(new.models):
+                    has, had = ", ".join(new.models), ", ".join(views)
+                    raise InputError(f"{new.source}: has the views {has}, but {had} are recorded")
+            yield RecordedRun([one for _, one in run], setup, cell, programs)
 
 
 def _unpacked(paths: Sequence[Path], folder: Path) -> Iterator[tuple[Setup, Recording]]:

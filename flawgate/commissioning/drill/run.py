@@ -3,14 +3,23 @@
 import asyncio
 import contextlib
 import sqlite3
+import sys
+import tempfile
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 
+from pydantic import TypeAdapter
+
+from adapters.plc.settings import AnyPlc, PlcSettings
 from adapters.sim.pictures import Truth
-from adapters.sim.plc import Gate
-from flawgate.commissioning.drill.cell import DrillCell
+from adapters.sim.plc import Gate, SimulatedPlc
+from adapters.sim.rig import free_port
+from detector.errors import InputError
+from flawgate.app.assembly.links import open_link, open_memory
+from flawgate.commissioning.drill.cell import TIMEOUT_S, DrillCell
 from flawgate.commissioning.drill.scenarios import SCENARIOS
 
 _PATIENCE_S = 60
@@ -45,11 +54,22 @@ class Finding:
         )
 
 
-async def run_drill(cell: DrillCell) -> AsyncIterator[Finding]:
-    """Give each scenario's finding as it is made."""
-    await _recover(cell)
-    for scenario in SCENARIOS:
-        yield await _run(cell, scenario)
+async def run_drill(protocol: str, *, sequence_check: bool) -> AsyncIterator[Finding]:
+    """Set a cell up on this machine's loopback, and give each scenario's finding as it is made."""
+    if sys.platform == "win32":
+        raise InputError("the drill stops and freezes a process by POSIX signals; run it on Linux")
+    keys = {"type": protocol, "host": "127.0.0.1", "port": free_port()}
+    keys |= {"security": "none"} if protocol == "opcua" else {}
+    settings: AnyPlc = TypeAdapter(PlcSettings).validate_python(keys)
+    open_link(settings)  # so that a missing extra is named at once
+    (plc := SimulatedPlc(timeout_s=TIMEOUT_S)).checks_sequence = sequence_check
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            cell := DrillCell(Path(folder), settings, open_memory(settings), plc)
+        ).running():
+            await _recover(cell)
+            for scenario in SCENARIOS:
+                yield await _run(cell, scenario)
 
 
 async def _run(cell: DrillCell, scenario: Callable[[DrillCell], Awaitable[bool]]) -> Finding:
