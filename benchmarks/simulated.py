@@ -4,17 +4,15 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from agent.inspection.conditioning import Conditioner, Radiograph
-from agent.inspection.view_frames import Stills
+from agent.inspection.conditioning import Radiograph
 from agent.values.frames import FrameId
 from agent.values.verdicts import Verdict, worst_first
-from detector.choices import Device, Polarity
+from detector.choices import Device
 from detector.evaluation.matching import Comparison
-from detector.models.model import Model
 from detector.segmentation import segment
 from detector.synthesis.simulator import SIMULATORS
-from flawgate.app.assembly.programs import ProgramBuilder
-from flawgate.app.assembly.recipes import load_recipe
+from flawgate.app.assembly.cell import LoadedCell
+from flawgate.app.assembly.programs import Engines
 
 PARTS, SHAPE, SHORTEST_PX = 1000, (640, 640), 8
 LOOSE = np.float32([-3, -3, 3, 3])
@@ -22,15 +20,14 @@ LOOSE = np.float32([-3, -3, 3, 3])
 
 def open_program(model, recipe=None, pixel_mm=None):
     """Put a model and a recipe together as the line does."""
-    criteria = load_recipe(recipe, Model.load(model), lambda *_: pixel_mm)
-    feeds = {view: [Conditioner(Polarity.VOIDS_BRIGHT)] for view in criteria.models}
-    return ProgramBuilder(Device.AUTO, Polarity.VOIDS_BRIGHT).open(criteria, feeds)
+    cell = LoadedCell.of_options(model, recipe, pixel_mm=pixel_mm)
+    return Engines(Device.AUTO).open_programs(cell).find(None)
 
 
 def verdict_of(pixels, program):
     """Judge a frame as the line does."""
     inspector, frame = program.inspectors["main"], Radiograph(FrameId("", None, 0), pixels, 0)
-    result = inspector.inspect(frame, inspector.detector.detect(pixels), Stills())
+    result = inspector.inspect(frame)
     reasons = worst_first([*program.judge([result.scene]), *result.reasons])
     return Verdict(None, reasons, 0, scenes=(result.scene,))
 

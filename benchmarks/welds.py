@@ -24,7 +24,7 @@ def filmed(by, moves_deg, weld, travels):
         keys = {"index": index, "last": index + 1 == len(travels), "encoder": 5 * travel}
         frame = Radiograph(FrameId("W", None, index, **keys), weld.frame(travel, moves_deg), 0)
         film.admit(frame.id)
-        list(film.add(inspector.inspect(frame, inspector.detector.detect(frame.pixels), film)))
+        list(film.add(inspector.inspect(frame, film)))
     return next(film.finish())
 
 

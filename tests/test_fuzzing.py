@@ -23,8 +23,8 @@ from detector.errors import InputError
 from detector.models.convert import to_network
 from detector.models.model import Model, locate_model
 from detector.runtime.engines.cpu import OpenVinoEngine
+from flawgate.app.assembly.cell import load_cell
 from flawgate.app.assembly.recipes import load_recipe
-from flawgate.app.run_line import load_cell
 from tests.conftest import SOUND
 
 CONFIG = Path(__file__).parents[1] / "config"

@@ -3,8 +3,8 @@
 import re
 import shlex
 import shutil
-import subprocess
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -17,7 +17,7 @@ from detector.models.card import Card
 from flawgate.app.settings import CellSettings
 from flawgate.cli.main import app
 from tests.adapters.cell import query
-from tests.cli.conftest import PROGRAM
+from tests.cli.conftest import run_in
 from tests.conftest import SOUND, band, write_labelled
 
 ROOT = Path(__file__).parents[1]
@@ -46,18 +46,16 @@ def check_options(line):
     assert {word for word in words if word.startswith("--")} <= known | {"--help"}, line
 
 
-def run_as_written(lines, folder, *names, statuses=(0,)):
+def run_as_written(lines, folder, *names, status=0):
     """Each of `names` is a placeholder, and what to put in its place."""
     assert lines
     for line in lines:
         for old, new in names:
             line = re.sub(old, new, line)
-        command = [PROGRAM, *shlex.split(line, comments=True)[1:]]
-        keys = {"cwd": folder, "input": "a password of some length\n", "text": True}
-        result = subprocess.run(command, capture_output=True, **keys)
-        wanted = (1,) if "exits with 1" in line else statuses
-        assert result.returncode in wanted, (line, result.stderr)
-        assert "Traceback" not in result.stderr
+        words = shlex.split(line, comments=True)[1:]
+        result = run_in(folder, *words, stdin="a password of some length\n")
+        assert result.returncode == (1 if "exits with 1" in line else status), (line, result.stderr)
+    return result
 
 
 def shown_in(page):
@@ -118,7 +116,11 @@ def plant(tmp_path):
 
 
 def test_recipes_and_validation_run_as_they_are_written(plant):
-    run_as_written(shown_in("recipes"), plant, statuses=(0, 1))
+    check, inspect = shown_in("recipes")
+    run_as_written([check], plant)
+    told = run_as_written([inspect], plant, status=1).stdout.splitlines()
+    verdicts = Counter((Path(line.split()[1]).name[:3], line.split()[0]) for line in told)
+    assert verdicts == {("goo", "accept"): 30, ("bad", "reject"): 30}
     run_as_written(["flawgate run cell.toml --record recordings/shadow.mcap"], plant)
     for line in shown_in("validation"):
         if "--out report.html" in line:
@@ -131,7 +133,7 @@ def test_training_runs_as_it_is_written(plant):
         if " train " in line:
             (plant / "my.flawgate").unlink(missing_ok=True)
             line = f"{line} --epochs 1"
-        run_as_written([line], plant, statuses=(1,) if " inspect " in line else (0,))
+        run_as_written([line], plant, status=" inspect " in line)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -24,6 +24,7 @@ from detector.images.limits import MAX_PIXELS
 from detector.schema import explain
 
 _MAGIC = b"\x89MCAP0\r\n"
+_BLANK_PREFIX = bytes(9)  # a record's opcode and length
 _MOST_ATTACHED_BYTES = 2**29
 _BREAKS = McapError, struct.error, ValueError, KeyError, StopIteration
 
@@ -83,7 +84,7 @@ class Recording:
         raise InputError(f"{self.path}: was not recorded by Flawgate")
 
     def __iter__(self) -> Iterator[tuple[int, Message, Frame | None]]:
-        """Give each message with its time in nanoseconds, and a shot with its frame."""
+        """Give each message with its time in nanoseconds, and with its frame if it is one."""
         topics, stream, whole = {}, self._records(2 * messages.PIECE_BYTES), 0
         try:
             for position, record in stream:
@@ -125,7 +126,7 @@ class _EndingAtZeros(io.BufferedReader):
         if size is not None and not 0 <= size <= _MOST_ATTACHED_BYTES:
             raise ValueError("a record does not fit its fields")
         data = super().read(size)
-        return b"" if data == b"\0" and not self.peek(1)[:8].strip(b"\0") else data
+        return b"" if data == _BLANK_PREFIX and not self.peek(1)[:1].strip(b"\0") else data
 
 
 def _frame(shot: RecordedFrame, stream: Iterator[tuple[int, records.McapRecord]]) -> Frame:

@@ -58,17 +58,24 @@ def sole_use_of(data_dir: Path) -> AbstractContextManager[object]:
 
 
 @contextmanager
+def closing_engine(engine: Engine) -> Iterator[Engine]:
+    """Close all its connections. One that a stuck commit still holds is closed when that ends."""
+    try:
+        yield engine
+    finally:
+        event.listen(engine.pool, "checkin", lambda _, record: record.close())
+        engine.dispose()
+
+
+@contextmanager
 def open_log(data_dir: Path) -> Iterator[Engine]:
     """Open a cell's log to write, and bring its schema up to date after taking a copy."""
-    engine = _sqlite(path := default_path(data_dir), writes=True)
-    try:
+    with closing_engine(_sqlite(path := default_path(data_dir), writes=True)) as engine:
         if (revision := _revision(engine)) and not is_current(engine):
             copy_log(path, copy := data_dir / f"flawgate-schema-{revision}.db")
             logger.info("the log is migrated to this version; %s is a copy from before", copy)
         migrate(engine)
         yield engine
-    finally:
-        engine.dispose()
 
 
 @contextmanager
@@ -76,16 +83,13 @@ def read_log(data_dir: Path) -> Iterator[Engine]:
     """Open a cell's log to read, which never holds the line up."""
     if not (path := default_path(data_dir)).is_file():
         raise InputError(f"{path}: no such log; give the cell's data folder as --data-dir")
-    engine = _sqlite(path, writes=False)
-    try:
+    with closing_engine(_sqlite(path, writes=False)) as engine:
         if not is_current(engine):
             if not inspect(engine).has_table("inspections"):
                 raise InputError(f"{path}: is empty, or is no log of Flawgate's")
             with sole_use_of(data_dir), open_log(data_dir):  # never under an older agent
                 pass
         yield engine
-    finally:
-        engine.dispose()
 
 
 def plant_database(address: str) -> Engine:
@@ -113,10 +117,8 @@ def state_of(engine: Engine | Path) -> str:
     if isinstance(engine, Path) and not engine.exists():
         return f"{engine} will be created at the first start"
     engine = _sqlite(engine, writes=False) if isinstance(engine, Path) else engine
-    try:
+    with closing_engine(engine):
         state = "is up to date" if is_current(engine) else "will be migrated at the next start"
-    finally:
-        engine.dispose()
     return f"{_name(engine)} {state}"
 
 

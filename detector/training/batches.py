@@ -1,6 +1,7 @@
 """Examples turned into batches of tensors."""
 
 import signal
+import sys
 from collections.abc import Generator, Iterator, Sequence
 
 import cv2
@@ -31,6 +32,8 @@ class Batches(IterableDataset[Encoded]):
             collate_fn=_collate,
             pin_memory=pinned,
             worker_init_fn=_start_worker,
+            # Any other start loads torch again in each worker, and copies every image to it.
+            multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
         )
 
     def __iter__(self) -> Iterator[Encoded]:

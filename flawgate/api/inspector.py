@@ -61,7 +61,8 @@ class Inspector:
     ) -> None:
         """Load the model and the recipe, or raise `InputError`. The options are the command's."""
         keys = {"polarity": polarity, "recipe": recipe, "pixel_mm": pixel_mm, "device": device}
-        own = _Options.checked("Inspector", keys | {"calibration": calibration, "min_score": min_score})
+        more = {"calibration": calibration, "min_score": min_score}
+        own = _Options.checked("Inspector", keys | more)
         cell = LoadedCell.of_options(
             os.fspath(model), own.recipe, own.polarity, own.pixel_mm, own.calibration
         )

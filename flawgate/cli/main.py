@@ -52,13 +52,13 @@ app.add_typer(records.records, name="records")
 app.add_typer(simulate.simulate, name="simulate")
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     """Run a command. Whatever goes wrong, the status is never the one of a verdict."""
     start_logging()
     # A file's name need not be valid in the terminal's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
+        app(arguments, prog_name="flawgate")
     except Exception as error:
         cause: BaseException = error
         while isinstance(cause, BaseExceptionGroup):

@@ -8,9 +8,10 @@ from sqlalchemy import create_engine, text
 
 from adapters.plc.signals import Command
 from adapters.sim.rig import Rig, simulated_rig
+from agent.line import lifecycle
 from agent.line.pipeline import Pipeline
 from detector.runtime.engines.cpu import OpenVinoEngine
-from flawgate.app.run_line import open_cell
+from flawgate.app.run_line import open_line
 from flawgate.app.settings import CellSettings
 from tests.conftest import SOUND
 
@@ -84,12 +85,12 @@ async def running_agent(rig, folder, *, record=None, simulated=True, **overrides
     }
     settings, finished = CellSettings(**keys | overrides), []
     url = f"sqlite:///{folder}/data/flawgate.db"
-    with open_cell(
+    with open_line(
         settings, folder, finished.append, None, record, simulated=simulated
     ) as pipeline:
-        running = asyncio.create_task(pipeline.run())
+        running = asyncio.create_task(lifecycle.run(pipeline))
         try:
-            engine = pipeline._inspectors[0].detector.engine
+            engine = next(iter(pipeline.programs.find(None).inspectors.values())).methods[0].engine
             yield Cell(rig, pipeline, engine, settings, url, finished)
         finally:
             pipeline.stop()

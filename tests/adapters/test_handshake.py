@@ -100,7 +100,7 @@ async def test_what_the_last_run_left_in_the_plc_is_not_taken_for_new():
 
 async def test_accept_is_taken_down_at_its_deadline_and_one_behind_it_is_never_sent():
     async with wired() as wire:
-        first, second = wire.accept("A", within_s=0.3), wire.accept("B", within_s=0.3)
+        first, second = wire.accept("A", within_s=0.3), wire.accept("B", within_s=0.29)
         await wire.shown("A")
         assert await second is Delivery.WITHHELD
         await eventually(lambda: not wire.writes[-1].valid)

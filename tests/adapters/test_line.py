@@ -357,20 +357,14 @@ async def test_ready_falls_while_results_pile_up_before_the_plc(tmp_path):
         assert await cell.gate_for("D") is Gate.PASS
 
 
-async def test_an_error_while_judging_stops_the_line_and_the_next_start_faults_the_part(
-    tmp_path, monkeypatch
-):
-    async def judge_one():
-        async with running_cell(tmp_path) as cell:
-            await cell.send_part("A")
-            await eventually(lambda: not cell.rig.plc.ready)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Judge, "__call__", lambda *_: 1 / 0)
-        with pytest.RaisesGroup(ZeroDivisionError):
-            await judge_one()
+async def test_an_error_in_the_rules_is_a_fault_that_the_plc_hears_at_once(tmp_path, monkeypatch):
     async with running_cell(tmp_path) as cell:
-        assert cell.record_of("A").verdict == "fault"
+        with monkeypatch.context() as patch:
+            patch.setattr(Judge, "__call__", lambda *_: 1 / 0)
+            passage = await (await cell.send_part("A"))
+        assert (passage.verdict, passage.reason) == (VerdictCode.FAULT, Cause.INFERENCE_FAILED)
+        assert "ZeroDivisionError" in cell.record_of("A").reason
+        assert await cell.gate_for("B") is Gate.PASS
 
 
 async def test_what_keeps_the_plc_from_hearing_ready_is_told_to_people_too(tmp_path):

@@ -1,7 +1,6 @@
 """Shadow, assisted and automatic, with approvals and the known-bad check."""
 
 import dataclasses
-import json
 import logging
 from datetime import UTC, datetime, timedelta
 
@@ -61,7 +60,7 @@ async def test_assisted_mode_sends_each_accept_as_a_review(tmp_path):
     assert (cell.record_of("A").verdict, cell.record_of("A").mode) == ("review", "assisted")
 
 
-async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_path, caplog, capsys):
+async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     async with running_cell(tmp_path, simulated=False) as cell:
         plc = cell.rig.plc
@@ -84,8 +83,8 @@ async def test_automatic_mode_waits_for_an_approval_and_says_what_changed(tmp_pa
         await heedless(cell, "MASTER", POROUS)
         assert await cell.gate_for("D") is Gate.PASS
     with open_records(tmp_path / "data") as records:
-        records.list_since_check(failed=True, as_json=True)
-    assert [row["part_id"] for row in json.loads(capsys.readouterr().out)["parts"]] == ["B", "C"]
+        parts = list(records.since_check(failed=True)[2])
+    assert [row["part_id"] for row in parts] == ["B", "C"]
     async with running_cell(tmp_path, simulated=False, pixel_mm=0.1) as cell:
         await eventually(lambda: "views.main.pixel_mm was null and is 0.1" in caplog.text)
         assert not cell.rig.plc.ready
@@ -99,7 +98,7 @@ def test_check_expires_when_a_shift_starts_and_only_a_real_part_renews_it(hours_
 
     now, fingerprint = datetime.now(UTC), Fingerprint("{}")
     starts = [(now + timedelta(hours=n)).astimezone().time() for n in (-1, 7, 15)]
-    approvals = Approvals(Mode.AUTOMATIC, ApprovalStore(), [fingerprint], starts)
+    approvals = Approvals(Mode.AUTOMATIC, ApprovalStore(), lambda: [fingerprint], starts)
     good = Verdict("A", (), 0, fingerprint=fingerprint)
     check = dataclasses.replace(good, part_id="MASTER", reasons=(Reason(1, "", Outcome.REJECT),))
     approvals.enforce(dataclasses.replace(check, frames=(FrameResult("main", 0, SIMULATED),)))
@@ -113,9 +112,8 @@ def test_known_bad_part_is_not_accepted_under_another_recipe():
         def approved(self, fingerprint):
             return Approved("1", f"MASTER{fingerprint.json}", datetime.now(UTC))
 
-    approvals = Approvals(
-        Mode.AUTOMATIC, ApprovalStore(), [Fingerprint("1"), other := Fingerprint("2")]
-    )
+    fingerprints = [Fingerprint("1"), other := Fingerprint("2")]
+    approvals = Approvals(Mode.AUTOMATIC, ApprovalStore(), lambda: fingerprints)
     assert approvals.enforce(Verdict("MASTER1", (), 0, fingerprint=other)).outcome is Outcome.FAULT
 
 
@@ -134,7 +132,7 @@ async def test_an_older_reject_of_another_part_does_not_clear_a_failed_check(tmp
         )
 
 
-def test_parts_in_doubt_reach_back_to_their_own_set_ups_check_whatever_the_clock(tmp_path, capsys):
+def test_parts_in_doubt_reach_back_to_their_own_set_ups_check_whatever_the_clock(tmp_path):
     (tmp_path / "data").mkdir()
     for fingerprint in (one := Fingerprint("1"), other := Fingerprint("2")):
         approve(tmp_path, fingerprint)
@@ -150,6 +148,6 @@ def test_parts_in_doubt_reach_back_to_their_own_set_ups_check_whatever_the_clock
             at = datetime.now(UTC) - timedelta(hours=number)
             log.append([Verdict(part, reasons, 0, fingerprint=own, decided_at=at)])
     with open_records(tmp_path / "data") as records:
-        records.list_since_check(failed=True, as_json=True)
-    listed = {row["part_id"] for row in json.loads(capsys.readouterr().out)["parts"]}
+        parts = list(records.since_check(failed=True)[2])
+    listed = {row["part_id"] for row in parts}
     assert listed == {"B", "MASTER", "C"}

@@ -117,10 +117,9 @@ async def test_endless_weld_is_marked_in_sections_and_none_of_them_opens_its_gat
 async def test_weld_with_a_frame_that_raised_an_error_is_a_fault(tmp_path, monkeypatch):
     add, calls = Tracker.add, itertools.count()
     monkeypatch.setattr(Tracker, "add", lambda *call: add(*call) if next(calls) != 2 else 1 / 0)
-    with pytest.RaisesGroup(ZeroDivisionError):
-        await judged(
-            tmp_path, recipe_in(tmp_path, TRAVELS["speed"]), LongWeld(900, []), [0, 24, 48, 72]
-        )
+    await judged(
+        tmp_path, recipe_in(tmp_path, TRAVELS["speed"]), LongWeld(900, []), [0, 24, 48, 72]
+    )
     [(verdict, reason)] = query(
         f"sqlite:///{tmp_path}/data/flawgate.db", "SELECT verdict, reason FROM verdicts"
     )

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import shutil
 import threading
 from collections import Counter
@@ -25,9 +24,8 @@ from detector.choices import Device, Polarity
 from detector.correction.bad_pixels import BadPixels
 from detector.correction.calibration import UNIT_GAIN, Calibration, Maps, Technique
 from detector.errors import InputError
-from flawgate.app.assembly.offline import Changes, plain_setup
-from flawgate.app.validation.replay import ReplayReport
-from flawgate.app.validation.rerun import reruns
+from flawgate.app.assembly.cell import Changes, LoadedCell
+from flawgate.app.validation import replay as replaying
 from tests.adapters.cell import eventually, query, running_agent, running_cell
 from tests.adapters.test_moving_welds import TRAVELS, judged, recipe_in
 from tests.conftest import POROUS, SOUND, band
@@ -35,20 +33,8 @@ from tests.welds import LongWeld
 
 
 async def replay(*paths, paced=False, **changes):
-    def run():
-        report = ReplayReport(paths[0].parent / "flips")
-        for rerun in reruns(paths, Changes(**changes), Device.CPU):
-            report.add(rerun, paced=paced)
-        return json.loads(report.as_json())
-
-    return await asyncio.to_thread(run)
-
-
-@pytest.fixture(autouse=True)
-def replay_may_run_on_a_thread(monkeypatch):
-    monkeypatch.setattr(
-        "flawgate.app.assembly.offline.run_until_signal", lambda pipeline: pipeline.run()
-    )
+    arguments = paths, Changes(**changes), Device.CPU, paths[0].parent / "flips"
+    return (await asyncio.to_thread(replaying.replay, *arguments, paced=paced)).as_json()
 
 
 async def test_faults_of_time_are_carried_over_and_those_of_pixels_come_again(tmp_path):
@@ -186,7 +172,7 @@ FRAMES.append(replace(FRAMES[0], polarity=Polarity.VOIDS_DARK, stretched=True))
 def written(tmp_path_factory):
     (model := (folder := tmp_path_factory.mktemp("recording")) / "m").write_bytes(b"m")
     file = RecordingFile(
-        folder / "a.mcap", Bundle(plain_setup().model_copy(update={"model": model}))
+        folder / "a.mcap", Bundle(LoadedCell.of_options().setup.replace(model=model))
     )
     ends = [(file.flush(sync=False), (folder / "a.mcap").stat().st_size)[1]]
     for frame in FRAMES:

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 from agent.inspection.conditioning import Radiograph
 from agent.inspection.view_frames import Stills
-from agent.line.part_tracker import REUSE_AFTER_S, PartTracker
-from agent.line.programs import InspectionProgram
+from agent.line.pairing import ByFeed, ByTrigger
+from agent.line.part_tracker import REUSE_AFTER_S, PartTracker, Ticket
+from agent.line.programs import InspectionProgram, ProgramTable
 from agent.line.sequence import SequenceCheck
-from agent.values.events import EventKind
+from agent.values.events import Event, EventKind
 from agent.values.frames import FrameId, Gap, Trigger
 from agent.values.verdicts import Cause, FrameResult, Outcome, Reason, Verdict
 from tests.agent.rulebook import scene_of
@@ -34,9 +35,14 @@ class Bench:
         program = InspectionProgram(
             1, "test", inspectors, lambda scenes: [crack for s in scenes if s.indications], None
         )
-        self.parts = PartTracker(
-            [program], deadline_s=deadline_s, triggered=triggered, emit=self.entries.append
-        )
+        pairing = ByTrigger() if triggered else ByFeed()
+        self.tracker = PartTracker(ProgramTable([program]), pairing, deadline_s)
+
+    def call(self, method, *arguments, now=None):
+        """Keep what a call has for the log, and give any ticket."""
+        events = getattr(self.tracker, method)(*arguments, self.now if now is None else now)
+        self.entries += [one for one in events if isinstance(one, Verdict | Event)]
+        return next((one for one in events if isinstance(one, Ticket)), None)
 
     @property
     def verdicts(self):
@@ -50,13 +56,13 @@ class Bench:
         named = self.named[part] = self.named.get(part, set()) | {view}
         if more.setdefault("last", named >= self.views):
             del self.named[part]
-        self.parts.trigger(Trigger(next(self.numbers), part, view, self.now, **more), self.now)
+        self.call("trigger", Trigger(next(self.numbers), part, view, self.now, **more))
 
     def frame(self, part, view, *, flawed=False):
         frame = Radiograph(FrameId(part, view, next(self.numbers)), PIXELS, self.now)
-        if ticket := self.parts.frame(frame, self.now):
+        if ticket := self.call("frame", frame):
             result = FrameResult(ticket.view, 0, None, scene=FLAW if flawed else None)
-            self.parts.inspected(ticket, result, self.now)
+            self.call("inspected", ticket, result)
 
     def whole(self, part):
         for view in ("hub", "rim"):
@@ -65,7 +71,7 @@ class Bench:
 
     def wait(self, seconds):
         self.now += seconds
-        self.parts.expire(self.now)
+        self.call("expire")
 
 
 @dataclass
@@ -108,16 +114,16 @@ def test_one_verdict_a_part_and_accept_only_if_every_view_was_inspected_in_time(
         if check.is_repeat("", frame_id):
             return
         if gap := check.advance("", frame_id):
-            bench.parts.gap(gap, bench.now)
+            bench.call("gap", gap)
         if fate.content == "malformed":
-            bench.parts.gap(Gap(frame_id, Reason(Cause.FRAME_MALFORMED, "")), bench.now)
-        elif ticket := bench.parts.frame(Radiograph(frame_id, PIXELS, bench.now), bench.now):
+            bench.call("gap", Gap(frame_id, Reason(Cause.FRAME_MALFORMED, "")))
+        elif ticket := bench.call("frame", Radiograph(frame_id, PIXELS, bench.now)):
             at(bench.now + fate.inference_takes, finish, ticket, fate)
 
     def finish(ticket, fate):
         fault = (Reason(Cause.INFERENCE_FAILED, ""),) * (fate.content == "failed")
         found = FLAW if fate.content == "flawed" else None
-        bench.parts.inspected(ticket, FrameResult(ticket.view, 0, None, fault, found), bench.now)
+        bench.call("inspected", ticket, FrameResult(ticket.view, 0, None, fault, found))
 
     expected = {}
     for number, part in enumerate(line):
@@ -227,7 +233,7 @@ def test_part_that_the_plc_ends_early_faults_at_once():
 def test_fault_keeps_what_the_other_views_showed():
     bench = Bench(triggered=False)
     bench.frame("A", "hub", flawed=True)
-    bench.parts.gap(Gap(None, Reason(Cause.FRAME_LOST, "1 frame was lost")), 0)
+    bench.call("gap", Gap(None, Reason(Cause.FRAME_LOST, "1 frame was lost")))
     bench.wait(1)
     lost, crack = bench.verdicts[1].reasons
     assert lost.message.endswith('view "rim" within 1000 ms; meanwhile 1 frame was lost')
@@ -238,7 +244,7 @@ def test_deadline_runs_from_the_trigger_though_its_frame_was_seen_first():
     bench = Bench(["main"])
     bench.now = 0.7
     bench.frame("A", "main")
-    bench.parts.trigger(Trigger(1, "A", "main", at=0, last=True), now=1.2)
+    bench.call("trigger", Trigger(1, "A", "main", at=0, last=True), now=1.2)
     assert bench.causes == [Cause.DEADLINE_MISSED]
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import pydicom
 import pytest
 
+from adapters.reports.verdicts import file_name
 from agent.values.verdicts import new_id
-from flawgate.cli.printing import file_name
-from tests.cli.conftest import PROGRAM, lines
+from tests.cli.conftest import lines, run_in
 from tests.conftest import POROUS, SOUND, band, lacking
 
 ODD = "=1+1 Größe^\\\x1b[2J.png"
@@ -24,9 +24,9 @@ def run_once(tmp_path_factory):
     (images := (folder := tmp_path_factory.mktemp("cell")) / "images").mkdir()
     for name, pixels in ((ODD, POROUS), ("b.png", SOUND), ("c.png", band(400, seed=1))):
         cv2.imwrite(images / name, pixels)
-    subprocess.run([PROGRAM, "init", folder], check=True)
+    assert run_in(folder, "init", ".").returncode == 0
     (folder / "cell.toml").write_text("pixel_mm = 0.1\n" + (folder / "cell.toml").read_text())
-    subprocess.run([PROGRAM, "run", folder / "cell.toml"], check=True)
+    assert run_in(folder, "run", "cell.toml").returncode == 0
     return folder / "data"
 
 

@@ -4,9 +4,8 @@ import pytest
 
 from agent.rules.recipe import Recipe
 from detector.errors import InputError
+from flawgate.app.assembly.cell import LoadedCell
 from flawgate.app.assembly.recipes import load_recipe
-from flawgate.app.assembly.sources import SourceConfig
-from flawgate.app.run_line import load_recipes
 from flawgate.app.settings import load_settings
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -15,14 +14,12 @@ RECIPE = (CONFIG / "recipes/small-pores-allowed.toml").read_text()
 
 
 def recipes_of(path):
-    cell = load_settings(path)
-    inlets = [SourceConfig(one, CONFIG, cell.polarity, cell.pixel_mm) for one in cell.source]
-    return load_recipes(cell, CONFIG, inlets)
+    return LoadedCell.of_settings(load_settings(path), CONFIG).recipes
 
 
 @pytest.mark.parametrize("path", sorted(CONFIG.glob("*.toml")), ids=lambda path: path.name)
 def test_example_cell_loads_with_its_model_and_recipe(path):
-    assert all(criteria.judge.recipe.rules for criteria in recipes_of(path))
+    assert all(recipe.judge.recipe.rules for recipe in recipes_of(path))
 
 
 @pytest.mark.parametrize(

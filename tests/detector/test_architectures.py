@@ -8,12 +8,13 @@ import pytest
 import torch
 from torch import nn
 
-from detector.choices import Arch, Modification
+from detector.choices import Modification
 from detector.errors import InputError
 from detector.layers.akconv import AKConv
 from detector.layers.dysample import DySample
 from detector.models.architecture import Architecture
 from detector.models.convert import to_model, to_network
+from detector.models.families import networks
 from detector.models.yolov5 import YoloV5
 from detector.models.yolov10 import YoloV10
 from detector.runtime.engines.reference import TorchEngine
@@ -121,7 +122,7 @@ def outputs(engine, windows):
 
 
 @pytest.mark.parametrize("engine_name", ENGINES)
-@pytest.mark.parametrize("architecture", [*map(Architecture.named, Arch), DYNAMIC], ids=str)
+@pytest.mark.parametrize("architecture", [*map(Architecture.named, networks()), DYNAMIC], ids=str)
 def test_engine_gives_torchs_output_at_sizes_other_than_the_exported_one(architecture, engine_name):
     model = lively_model(architecture)
     engine, network = engine_of(model, engine_name), to_network(model)

@@ -37,11 +37,11 @@ async def test_decisions_are_added_and_change_neither_verdict_nor_gate(station):
     await station.get("/api/parts?since=0001-01-01T00:00", 400)
     assert (await station.get(f"/api/parts/{held}"))["decisions"][1]["marks"] == [CONFIRMED]
     with open_records(station.folder / "data") as records:
-        assert records.verify(None, as_json=True)
+        assert records.verify(None)["ok"]
     with closing(sqlite3.connect(station.folder / "data/flawgate.db")) as database, database:
         database.execute("UPDATE decisions SET author = 'another'")
     with open_records(station.folder / "data") as records:
-        assert not records.verify(None, as_json=True)
+        assert not records.verify(None)["ok"]
 
 
 async def test_unsound_decisions_are_refused(station):

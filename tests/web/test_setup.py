@@ -11,7 +11,7 @@ from agent.rules.recipe import Recipe
 from agent.rules.view import View
 from agent.values.frames import Pairing
 from detector.errors import InputError
-from flawgate.app.assembly.offline import plain_setup
+from flawgate.app.assembly.cell import LoadedCell
 from flawgate.app.assembly.recipes import load_recipe
 from flawgate.app.recipe_editor import CellRecipeEditor
 from tests.conftest import SOUND
@@ -26,9 +26,9 @@ def editor_in(folder, text):
     if path := text and folder / "recipe.toml":
         path.write_bytes(text.encode())
     views = (path and Recipe.load(path).views) or {"main": View()}
-    briefs = {(1, name): ViewConfig(None, 0.1, (), view.polygons) for name, view in views.items()}
+    configs = {(1, name): ViewConfig(None, 0.1, (), view.polygons) for name, view in views.items()}
     own = {"recipes": (RecipeSetup(path=path),), "sources": (SourceSetup(pixel_mm=0.1),)}
-    return CellRecipeEditor(plain_setup().model_copy(update=own), folder, briefs)
+    return CellRecipeEditor(LoadedCell.of_options().setup.replace(**own), folder, configs)
 
 
 def draw(editor, zones, ignore=(), view="main"):
