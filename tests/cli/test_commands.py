@@ -11,7 +11,7 @@ import torch
 from adapters.sim.rig import free_port
 from tests.adapters.cell import query
 from tests.cli.conftest import PROGRAM, lines
-from tests.conftest import POROUS, SOUND
+from tests.conftest import POROUS, SOUND, band
 
 
 @pytest.fixture
@@ -109,6 +109,28 @@ def test_init_writes_a_cell_that_runs_and_never_overwrites(flawgate, tmp_path):
     rows = query(url, "SELECT verdict, mode FROM verdicts ORDER BY part_id")
     assert rows == [("reject", "shadow")] * 2 + [("accept", "shadow")] * 2
     assert "exists already" in flawgate("init", "cell é", status=2).stderr
+
+
+def test_two_folders_wait_for_a_full_queue_and_lose_no_file(flawgate, tmp_path):
+    source = '[[source]]\ntype = "folder"\nname = "{0}"\npath = "{0}"\n'.format
+    keys = 'polarity = "voids-bright"\nmodel = "weld"\nqueue_mb = 1\nweb.enabled = false\n'
+    (tmp_path / "c.toml").write_text(keys + source("a") + source("b"))
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        for number in range(30):
+            cv2.imwrite(tmp_path / f"{name}/{number}.tif", band(shape=(256, 3000)))
+    assert "60 parts: 60 accept" in flawgate("run", "c.toml").stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_inspection_that_is_stopped_says_how_many_files_are_left(images, number):
+    command = [PROGRAM, "inspect", *["a-sound.tif"] * 20_000]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=images, **pipes) as process:
+        next(line for line in process.stdout if line.startswith("accept"))
+        process.send_signal(number)
+        assert "of 20000 files not judged" in process.stdout.read()
+    assert process.returncode == 2
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")

@@ -2,10 +2,12 @@
 
 import functools
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from pydantic import ValidationError
 from torch import nn
 
 from detector.choices import Modification
@@ -14,16 +16,19 @@ from detector.layers.akconv import AKConv
 from detector.layers.dysample import DySample
 from detector.models.architecture import Architecture
 from detector.models.convert import to_model, to_network
-from detector.models.families import networks
+from detector.models.families import FAMILIES, networks
 from detector.models.yolov5 import YoloV5
 from detector.models.yolov10 import YoloV10
+from detector.runtime.detector import Detector
 from detector.runtime.engines.reference import TorchEngine
 from detector.runtime.engines.sparse_heatmap import SparseHeatmap
+from detector.runtime.tiling import Tiling
 from detector.synthesis.fields import texture
 from detector.synthesis.simulator import WeldSimulator
 from detector.training.job import Job
 from detector.training.preset import Preset
 from detector.training.training_data import TrainingData
+from tests.conftest import band
 from tests.detector.test_engines import ENGINES, engine_of
 
 PAPERS = {
@@ -37,6 +42,7 @@ ABLATIONS = [
     for count in range(4)
     for some in itertools.combinations(switches, count)
 ]
+SCORE_ERRORS = {"f32": 1e-3, "f16": 0.02, "bf16": 0.06}
 
 
 def parameters(module):
@@ -73,6 +79,18 @@ def test_switches_name_the_papers_models_and_are_refused_elsewhere():
     assert str(Architecture.named("x-yolov5s", remove=[Modification.NCA])) == "yolov5s+bifpn+eiou"
     with pytest.raises(InputError, match="has no modification akconv"):
         Architecture.named("yolov5s", [Modification.AKCONV])
+
+
+def test_new_family_needs_only_its_entry_in_the_registry(monkeypatch):
+    monkeypatch.setitem(FAMILIES, "twin", replace(FAMILIES["flawnet"], receptive_field_px=320))
+    model = lively_model.__wrapped__(Architecture.named("twin"))
+    assert (model.card.layout, model.card.window) == ("outlined-heatmap", None)
+    assert Detector(engine_of(model, "openvino"), model.card).detect(band()).reversed_score < 1
+    assert Tiling.plan((8192, 8192), model.card.family).margin_px == 320
+    with pytest.raises(InputError, match=r"there are flawnet, yolov5s, .* twin"):
+        Architecture.named("yolov3")
+    with pytest.raises(ValidationError, match="family: must be one of"):
+        Architecture(family="yolov3")
 
 
 @pytest.mark.parametrize("architecture", [*ABLATIONS, DYNAMIC], ids=str)
@@ -131,7 +149,7 @@ def test_engine_gives_torchs_output_at_sizes_other_than_the_exported_one(archite
         windows = mottled(shape)
         found, wanted = outputs(engine, windows), outputs(TorchEngine(network), windows)
         scores = [network.body.confidences(torch.tensor(one)) for one in (found, wanted)]
-        np.testing.assert_allclose(*scores, rtol=0.25)
+        np.testing.assert_allclose(*scores, rtol=SCORE_ERRORS[engine.precision])
         if architecture.family != "flawnet":
             np.testing.assert_allclose(found[..., :2], wanted[..., :2], atol=1)
             np.testing.assert_allclose(found[..., 2:4], wanted[..., 2:4], atol=1, rtol=0.05)

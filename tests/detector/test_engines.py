@@ -1,5 +1,7 @@
 """The contract that both engines pass. The CUDA half runs wherever torch sees a GPU."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -61,12 +63,15 @@ def test_faint_pore_in_a_bright_16_bit_band_is_found(detector):
 def test_engine_agrees_with_torch_in_float32(detector, weld):
     reference = Detector(TorchEngine(to_network(weld)), weld.card)
     for pixels in flawed_welds(12):
-        wanted = sure(reference.detect(pixels), 0.6)
-        found = detector.detect(pixels).indications
-        for one in wanted:
-            nearest = np.abs(found.xyxy - one.xyxy).max(axis=1).argmin()
-            assert found.scores[nearest] == pytest.approx(one.score, abs=0.02)
-            assert found.xyxy[nearest] == pytest.approx(one.xyxy, abs=heatmap.STRIDE)
+        both = [one.detect(pixels) for one in (reference, detector)]
+        assert len(sure(both[0], 0.6))
+        # Each way round, so that a call too many fails as a miss does.
+        for wanted, found in itertools.permutations(both):
+            for one in sure(wanted, weld.card.review_score):
+                nearest = np.abs(found.indications.xyxy - one.xyxy).max(axis=1).argmin()
+                [other] = found.indications[np.array([nearest])]
+                assert (other.name, other.score) == (one.name, pytest.approx(one.score, abs=0.02))
+                assert other.xyxy == pytest.approx(one.xyxy, abs=heatmap.STRIDE)
 
 
 def test_result_does_not_depend_on_batch_companions(detector):
