@@ -38,7 +38,7 @@ def steps_alone(engine, frames, count, seconds):
 def run_tests():
     """Stop unless the engine passes. The other tests' plug-ins need not be installed."""
     files = [f"tests/detector/test_{name}.py" for name in ("cuda", "engines", "architectures")]
-    options = "-q", "-k", "cuda", "-W", "ignore::pytest.PytestConfigWarning"
+    options = "-q", "-o", "addopts=", "-k", "cuda", "-W", "ignore::pytest.PytestConfigWarning"
     if status := subprocess.run([sys.executable, "-m", "pytest", *options, *files]).returncode:
         raise SystemExit(status)
 

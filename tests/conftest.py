@@ -14,6 +14,9 @@ from detector.models.model import Model
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # torch's threads would spin on the other workers' cores
+    os.environ["OMP_NUM_THREADS"] = "1"
+
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

@@ -23,7 +23,7 @@ from detector.errors import InputError
 from detector.models.convert import to_network
 from detector.models.model import Model, locate_model
 from detector.runtime.engines.cpu import OpenVinoEngine
-from flawgate.app.assembly.cell import load_cell
+from flawgate.app.assembly.from_settings import load_cell
 from flawgate.app.assembly.recipes import load_recipe
 from tests.conftest import SOUND
 

@@ -116,7 +116,7 @@ class Recording:
         """Only a break with nothing behind it is the file's end. Any other would hide parts."""
         with self.path.open("rb") as file:
             file.seek(position)
-            return not any(piece.strip(b"\0") for piece in iter(lambda: file.read(2**16), b""))
+            return all(piece == bytes(len(piece)) for piece in iter(lambda: file.read(2**16), b""))
 
 
 class _EndingAtZeros(io.BufferedReader):

@@ -18,7 +18,7 @@ from agent.line.observers import Observer
 from agent.line.pipeline import Pipeline, PipelineLimits
 from agent.values.verdicts import Cause, Verdict
 from detector.errors import InputError
-from flawgate.app.assembly.cell import LoadedCell
+from flawgate.app.assembly.from_settings import cell_of
 from flawgate.app.assembly.links import open_link
 from flawgate.app.assembly.programs import Engines
 from flawgate.app.assembly.sources import open_source
@@ -41,7 +41,7 @@ def open_line(
     observers: Sequence[Observer] = (),
 ) -> Iterator[Pipeline]:
     """Build a line whose relative paths start at `folder`. A `simulated` one needs no approval."""
-    cell, engines, plc = LoadedCell.of_settings(settings, folder), Engines(settings.device), None
+    cell, engines, plc = cell_of(settings, folder), Engines(settings.device), None
     setup, first = cell.setup_as_run(programs := engines.open_programs(cell)), programs.find(None)
     engines.self_test()
     if settings.plc:

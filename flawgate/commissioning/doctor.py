@@ -23,6 +23,7 @@ from adapters.store.database import default_path, plant_database, state_of
 from detector.errors import InputError
 from detector.images.folders import find_images, require_images
 from flawgate.app.assembly.cell import LoadedCell
+from flawgate.app.assembly.from_settings import cell_of
 from flawgate.app.assembly.links import open_link
 from flawgate.app.assembly.programs import Engines
 from flawgate.app.settings import CellSettings, load_settings
@@ -69,7 +70,7 @@ def _check(name: str, look: Callable[[], str]) -> Diagnosis:
 
 
 def _models(settings: CellSettings, folder: Path, cells: list[LoadedCell]) -> str:
-    cells.append(cell := LoadedCell.of_settings(settings, folder))
+    cells.append(cell := cell_of(settings, folder))
     names = dict.fromkeys(model.name for one in cell.recipes for model in one.models.values())
     return f"{', '.join(names)}, with the recipes {', '.join(one.name for one in cell.recipes)}"
 

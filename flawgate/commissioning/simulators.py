@@ -23,7 +23,7 @@ from adapters.sources.settings import ZeroMqSettings
 from agent.values.verdicts import SIMULATED
 from detector.choices import Polarity
 from detector.errors import InputError
-from flawgate.app.assembly.cell import load_cell
+from flawgate.app.assembly.from_settings import load_cell
 from flawgate.app.assembly.links import open_link, open_memory
 from flawgate.app.assembly.recipes import LoadedRecipe
 

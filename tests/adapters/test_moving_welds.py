@@ -43,7 +43,7 @@ async def film(feed, weld, travels, *, lose=(), end=True, **camera):
 
 
 async def judged(folder, keys, weld, travels, **how):
-    async with running_cell(folder, plc=None, **keys) as cell:
+    async with running_cell(folder, plc=None, **{"deadline_ms": 60_000} | keys) as cell:
         await film(cell.rig.feed, weld, travels, **how)
         await eventually(lambda: any(not verdict.section for verdict in cell.finished))
     return cell

@@ -4,7 +4,7 @@ import pytest
 
 from agent.rules.recipe import Recipe
 from detector.errors import InputError
-from flawgate.app.assembly.cell import LoadedCell
+from flawgate.app.assembly.from_settings import cell_of
 from flawgate.app.assembly.recipes import load_recipe
 from flawgate.app.settings import load_settings
 
@@ -14,7 +14,7 @@ RECIPE = (CONFIG / "recipes/small-pores-allowed.toml").read_text()
 
 
 def recipes_of(path):
-    return LoadedCell.of_settings(load_settings(path), CONFIG).recipes
+    return cell_of(load_settings(path), CONFIG).recipes
 
 
 @pytest.mark.parametrize("path", sorted(CONFIG.glob("*.toml")), ids=lambda path: path.name)

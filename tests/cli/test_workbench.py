@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import onnx
 import pytest
+import torch
 
 from tests.cli.conftest import lines
 from tests.conftest import POROUS, SOUND, band, write_labelled
@@ -65,6 +66,15 @@ def test_good_parts_alone_teach_what_is_design_and_flaws_are_still_found(flawgat
     assert (pore["length_mm"], pore["width_mm"]) == pytest.approx((0.6, 0.6), abs=0.12)
 
 
+@pytest.fixture
+def core_for_a_loader():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.usefixtures("core_for_a_loader")
 def test_labels_and_good_parts_mix_and_a_pore_in_a_good_part_is_named(flawgate, good, labelled):
     cv2.imwrite(good / "porous.png", band(400, seed=50))
     result = flawgate(

@@ -14,6 +14,6 @@ def test_page_in_chromium():
     if not shutil.which("chromium"):
         lacking("Chromium")
     tests = Path(__file__).with_name("in_browser.py")
-    command = [*isolated(), sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests]
+    command = [*isolated(), sys.executable, "-m", "pytest", "-qn0", "-p", "no:cacheprovider", tests]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

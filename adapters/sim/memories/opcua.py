@@ -12,6 +12,8 @@ from detector.errors import InputError
 
 logging.getLogger("asyncua").setLevel(logging.CRITICAL)
 
+_WORD = ua.VariantType.Int16
+
 
 class OpcUaMemory:
     """Served by asyncua."""
@@ -29,14 +31,14 @@ class OpcUaMemory:
         if not self._server:  # building the address space takes a second
             self._server = await self._build()
         for node in (self._theirs, self._ours):
-            await node.write_value(_array([0] * WORDS))
+            await node.write_value([0] * WORDS, _WORD)
         await self._server.start()
 
     async def read(self) -> Sequence[int]:
         return list(await self._theirs.read_value())
 
     async def write(self, words: Sequence[int]) -> None:
-        await self._ours.write_value(_array(words))
+        await self._ours.write_value(signed(words), _WORD)
 
     async def close(self) -> None:
         if self._server:
@@ -49,13 +51,9 @@ class OpcUaMemory:
         server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
         self._theirs, self._ours = [
             await server.nodes.objects.add_variable_with_id(
-                ua.NodeId.from_string(node), ua.QualifiedName(name), _array([0] * WORDS)
+                ua.NodeId.from_string(node), ua.QualifiedName(name), ua.Variant([0] * WORDS, _WORD)
             )
             for node, name in ((plc.write_to, "FromFlawgate"), (plc.read_from, "ToFlawgate"))
         ]
         await self._theirs.set_writable()
         return server
-
-
-def _array(words: Sequence[int]) -> ua.Variant:
-    return ua.Variant(signed(words), ua.VariantType.Int16)

@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import Self
 
 from adapters.recording.setup import RecipeSetup, Setup, SourceSetup
-from adapters.sources.settings import FolderSettings, GenICamSettings
+from agent.inspection.conditioning import Conditioner
 from agent.line.channels import takes_view
 from agent.line.programs import ProgramTable
 from agent.rules.recipe import Recipe
-from agent.values.verdicts import Mode
 from detector.choices import Polarity
+from detector.correction.calibration import Calibration
 from detector.errors import InputError
 from detector.models.model import Model, locate_model
 from flawgate.app.assembly.recipes import LoadedRecipe, load_recipe
-from flawgate.app.assembly.sources import SourceConfig
-from flawgate.app.settings import CellSettings, load_settings
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,31 @@ class Changes:
         model = locate_model(self.model) if self.model else setup.model
         polarity = self.polarity or setup.polarity
         return setup.replace(model=model, polarity=polarity, recipes=tuple(recipes))
+
+
+class SourceConfig:
+    """One source's set-up with its calibration, before anything is opened."""
+
+    def __init__(self, setup: SourceSetup, polarity: Polarity, other_mm: float | None) -> None:
+        """`other_mm` is a scale on trial, which overrules all others."""
+        self._polarity, path, stated_mm = polarity, setup.calibration, setup.pixel_mm
+        self._calibration = calibration = Calibration.load(path) if path else None
+        if calibration and calibration.maps and polarity is Polarity.VOIDS_DARK:
+            raise InputError(
+                f"{path}: corrects raw counts, in which voids are bright, not {polarity}"
+            )
+        measured_mm = calibration.technique.pixel_mm if calibration else None
+        if stated_mm and measured_mm and abs(stated_mm / measured_mm - 1) > 1e-3:
+            raise InputError(
+                f"a pixel is stated as {stated_mm:g} mm, but the calibration gives "
+                f"{measured_mm:g} mm; remove the wrong one"
+            )
+        self.setup = setup.replace(pixel_mm=other_mm or measured_mm or stated_mm)
+
+    def conditioner(self, *, live: bool = False) -> Conditioner:
+        """Make a new one. Stored pictures may repeat, so only a live one looks for freezing."""
+        can_freeze = live and self.setup.can_freeze
+        return Conditioner(self._polarity, self._calibration, can_freeze=can_freeze)
 
 
 class LoadedCell:
@@ -75,36 +98,6 @@ class LoadedCell:
         recipes, path = (RecipeSetup(path=recipe),), locate_model(model)
         return cls(Setup(polarity=polarity, model=path, sources=sources, recipes=recipes))
 
-    @classmethod
-    def of_settings(cls, settings: CellSettings, folder: Path) -> Self:
-        """Load a cell whose paths start at `folder`, and refuse what its wires cannot serve."""
-        sources = tuple(
-            SourceSetup(
-                views=one.views,
-                calibration=one.calibration and folder / one.calibration,
-                pixel_mm=settings.pixel_mm,
-                can_freeze=not (isinstance(one, FolderSettings) or one.allow_repeats),
-            )
-            for one in settings.source
-        )
-        recipes = tuple(RecipeSetup(path=folder / path) for path in settings.recipe)
-        setup = Setup(
-            cell=settings.name,
-            mode=settings.mode,
-            polarity=settings.polarity,
-            model=locate_model(settings.model, folder),
-            views=settings.views,
-            sources=sources,
-            recipes=recipes or (RecipeSetup(),),
-        )
-        for recipe in (cell := cls(setup)).recipes:
-            if problem := next(_unserved(settings, recipe), None):
-                raise InputError(f"{recipe.source}: {problem}")
-        views = {view for recipe in cell.recipes for view in recipe.models}
-        if unknown := {view for one in sources for view in one.views or ()} - views:
-            raise InputError(f'source.views: no recipe has a view "{min(unknown)}"')
-        return cell
-
     def sources_of(self, view: str) -> list[SourceConfig]:
         """List the sources that take a view."""
         return [one for one in self.sources if takes_view(one.setup.views, view)]
@@ -132,23 +125,3 @@ class LoadedCell:
                 yield f'no source of the cell takes view "{name}"'
             if settings.view.travel and len(averages) > 1:
                 yield f'the sources of view "{name}" average different numbers of frames'
-
-
-def load_cell(config: Path) -> tuple[CellSettings, LoadedCell]:
-    """Read all of a cell's files."""
-    return (settings := load_settings(config)), LoadedCell.of_settings(settings, config.parent)
-
-
-def _unserved(settings: CellSettings, recipe: LoadedRecipe) -> Iterator[str]:
-    for source in settings.source:
-        is_folder = isinstance(source, FolderSettings)
-        is_unasked = is_folder or (isinstance(source, GenICamSettings) and not settings.plc)
-        if is_unasked and (count := len(recipe.models)) > 1:
-            giver = "a folder" if is_folder else "without a PLC, a camera"
-            yield f"a part has {count} views, but {giver} gives one view a part"
-    for name, model in recipe.models.items():
-        takers = [one for one in settings.source if takes_view(one.views, name)]
-        if settings.plc and takers[1:] and any(isinstance(one, GenICamSettings) for one in takers):
-            yield f'view "{name}" would come from a camera and another source; give each its views'
-        if settings.mode is Mode.AUTOMATIC and model.card.is_undertrained:
-            yield f'model "{model.name}" misses most of its own training flaws; train it longer'

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
-from adapters.recording.setup import SourceSetup
 from adapters.sources.files import FileSource
 from adapters.sources.genicam.source import GenICamSource
 from adapters.sources.settings import (
@@ -17,37 +16,9 @@ from adapters.sources.watch import WatchedFolder
 from adapters.sources.wire import FlawgateFormat
 from adapters.sources.zeromq import Format, ZeroMqSource
 from adapters.system.extras import needing_extra
-from agent.inspection.conditioning import Conditioner
 from agent.ports import Source
-from detector.choices import Polarity
-from detector.correction.calibration import Calibration
 from detector.errors import InputError
 from detector.images.folders import require_images
-
-
-class SourceConfig:
-    """One source's set-up with its calibration, before anything is opened."""
-
-    def __init__(self, setup: SourceSetup, polarity: Polarity, other_mm: float | None) -> None:
-        """`other_mm` is a scale on trial, which overrules all others."""
-        self._polarity, path, stated_mm = polarity, setup.calibration, setup.pixel_mm
-        self._calibration = calibration = Calibration.load(path) if path else None
-        if calibration and calibration.maps and polarity is Polarity.VOIDS_DARK:
-            raise InputError(
-                f"{path}: corrects raw counts, in which voids are bright, not {polarity}"
-            )
-        measured_mm = calibration.technique.pixel_mm if calibration else None
-        if stated_mm and measured_mm and abs(stated_mm / measured_mm - 1) > 1e-3:
-            raise InputError(
-                f"a pixel is stated as {stated_mm:g} mm, but the calibration gives "
-                f"{measured_mm:g} mm; remove the wrong one"
-            )
-        self.setup = setup.replace(pixel_mm=other_mm or measured_mm or stated_mm)
-
-    def conditioner(self, *, live: bool = False) -> Conditioner:
-        """Make a new one. Stored pictures may repeat, so only a live one looks for freezing."""
-        can_freeze = live and self.setup.can_freeze
-        return Conditioner(self._polarity, self._calibration, can_freeze=can_freeze)
 
 
 def open_source(

@@ -13,7 +13,7 @@ from agent.values.fingerprint import Fingerprint, tell
 from agent.values.verdicts import Outcome
 from detector.errors import InputError
 from detector.files import written_whole
-from flawgate.app.assembly.cell import load_cell
+from flawgate.app.assembly.from_settings import load_cell
 from flawgate.app.assembly.programs import Engines
 
 

@@ -21,7 +21,8 @@ from detector.data.dataset import read_labels
 from detector.errors import InputError
 from detector.images.folders import require_images
 from detector.indications import SCORE_FLOOR
-from flawgate.app.assembly.cell import Changes, LoadedCell, load_cell
+from flawgate.app.assembly.cell import Changes, LoadedCell
+from flawgate.app.assembly.from_settings import load_cell
 from flawgate.app.assembly.offline import judge_all
 from flawgate.app.assembly.programs import Engines
 from flawgate.app.assembly.recipes import LoadedRecipe

@@ -22,7 +22,7 @@ def signals(
     import json
 
     from adapters.plc.manual import Manual
-    from flawgate.app.assembly.cell import load_cell
+    from flawgate.app.assembly.from_settings import load_cell
 
     settings, cell = load_cell(config)
     if not settings.plc:
