@@ -6,6 +6,7 @@ import shutil
 import tomllib
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ from flawgate.app.settings import CellSettings
 from flawgate.cli.main import app
 from tests.adapters.cell import query
 from tests.cli.conftest import run_in
-from tests.conftest import SOUND, band, write_labelled
+from tests.conftest import POROUS, SOUND, band, write_labelled
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -134,6 +135,26 @@ def test_training_runs_as_it_is_written(plant):
             (plant / "my.flawgate").unlink(missing_ok=True)
             line = f"{line} --epochs 1"
         run_as_written([line], plant, status=" inspect " in line)
+
+
+def test_python_examples_run_as_they_are_written(tmp_path, monkeypatch, capsys):
+    run_as_written(["flawgate init my-cell"], tmp_path)
+    monkeypatch.chdir(tmp_path)
+    [readme], (images, triggered, named) = (
+        re.findall(r"(?s)```python\n(.*?)```", PAGES[ROOT / page])
+        for page in ("README.md", "docs/python.md")
+    )
+    compile(triggered, "", "exec")  # tests/api has the same loop, with a PLC
+    [source] = re.findall(r"(?s)```toml\n(.*?)```", PAGES[ROOT / "docs/python.md"])
+    keys = 'polarity = "voids-bright"\nmodel = "weld"\nweb.enabled = false\n'
+    Path("cell.toml").write_text(keys + source)
+    names = {"panel": SimpleNamespace(expose=iter([SOUND, POROUS]).__next__)}
+    for example in (readme, images, named):
+        exec(example, names)
+    told = capsys.readouterr().out
+    assert told.startswith("reject [")
+    assert re.findall(r"png (\w+)", told) == ["reject", "reject", "accept", "accept"]
+    assert re.findall(r"verdict=<Outcome.(\w+)", told) == ["ACCEPT", "REJECT"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
