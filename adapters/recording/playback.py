@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from adapters.recording.messages import Message, RecordedFrame, RecordedGap
@@ -34,9 +34,7 @@ class Playback:
         """`recipes` gives the number to use for each recorded one."""
         self._recordings, self._conditioners, self._recipes = recordings, conditioners, recipes
         self._pairs, self._paced = pairs, paced
-        self._conditioner: Callable[[Frame | Gap], Radiograph | PartialAverage | Gap] = (
-            conditioners[0]
-        )
+        self._conditioner = conditioners[0]
         self.frames = 0
 
     def condition(self, item: Frame | Gap) -> Radiograph | PartialAverage | Gap:
@@ -44,20 +42,18 @@ class Playback:
         return self._conditioner(item)
 
     def stream(self, stop: threading.Event) -> Iterator[Frame | Gap | Departure]:
-        seen = Counter[str]()
+        seen, sources = Counter[str](), range(len(self._conditioners))
         for message, frame in self._messages(stop):
             match message:
-                case RecordedFrame() | RecordedGap() if message.address and (
-                    pairing := message.pairing
-                ):
-                    if pairing.recipe not in self._recipes or not 0 <= message.source < len(
-                        self._conditioners
-                    ):
+                case RecordedFrame(source, pairing, old) | RecordedGap(source, pairing, old):
+                    if not (old and pairing):
+                        continue
+                    if pairing.recipe not in self._recipes or source not in sources:
                         raise InputError("a recorded frame does not fit the recording's set-up")
                     seen[pairing.inspection] += 1
-                    self._conditioner = self._conditioners[message.source]
-                    own = {"part_id": pairing.inspection, "view": pairing.view}
-                    frame_id = replace(message.address, **own, recipe=self._recipes[pairing.recipe])  # type: ignore[arg-type]
+                    self._conditioner = self._conditioners[source]
+                    recipe, view = self._recipes[pairing.recipe], pairing.view
+                    frame_id = replace(old, part_id=pairing.inspection, view=view, recipe=recipe)
                     if frame:
                         self.frames += 1
                         yield replace(frame, id=frame_id, received_at=time.monotonic())

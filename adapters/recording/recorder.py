@@ -73,18 +73,13 @@ class Recorder:
             case Intake(source, Frame() | Gap() as raw, _, pairing):
                 if pairing:
                     self._counts[pairing.inspection] += 1
-                self._put(
-                    (source, pairing, raw), raw.pixels.nbytes if isinstance(raw, Frame) else 0
-                )
+                size = raw.pixels.nbytes if isinstance(raw, Frame) else 0
+                self._put((source, pairing, raw), size)
             case Trigger():
                 self._put(event, 0)
             case Verdict():
-                count = (
-                    self._counts[event.inspection]
-                    if event.section
-                    else self._counts.pop(event.id, 0)
-                )
-                self._put((event, count), 0)
+                self._put((event, self._counts[event.inspection]), 0)
+                self._counts.pop(event.id, None)
         if isinstance(event, Verdict) or self._backlog.fill > 1 / 8:
             self._is_time.set()
 

@@ -57,11 +57,8 @@ class EvidenceCollector:
         self._store, self._one_in, self._polarity = store, settings.accepted_one_in, polarity
         self._most_bytes, self._held_bytes = settings.memory_mb * 2**20, 0
         self._held = defaultdict[str, _Pictures](dict)
-        self._backlog, self._accepts = (
-            ByteQueue[tuple[Verdict, _Pictures]](self._most_bytes),
-            itertools.count(),
-        )
-        self._is_full = False
+        self._backlog = ByteQueue[tuple[Verdict, _Pictures]](self._most_bytes)
+        self._accepts, self._is_full = itertools.count(), False
 
     @property
     def obstacle(self) -> Cause | None:
@@ -138,10 +135,9 @@ class EvidenceCollector:
         else:
             pictures = self._release(verdict.id, list(self._held.get(verdict.id, ())))
             self._held.pop(verdict.id, None)
-        is_sample = self._one_in and verdict.outcome is Outcome.ACCEPT
-        if is_sample:
-            is_sample = next(self._accepts) % self._one_in == 0
-        if pictures and (is_sample or verdict.outcome is not Outcome.ACCEPT):
+        is_accept = verdict.outcome is Outcome.ACCEPT
+        is_sample = is_accept and self._one_in and next(self._accepts) % self._one_in == 0
+        if pictures and (is_sample or not is_accept):
             if self._backlog.fill > 1:
                 pictures = dict.fromkeys(pictures)
             self._backlog.put((verdict, pictures), _bytes_of(pictures))

@@ -83,6 +83,4 @@ class Stills:
     def finish(self) -> Iterator[ViewResult]:
         frames, self._results = tuple(self._results[n] for n in sorted(self._results)), {}
         scenes = tuple(frame.scene for frame in frames if frame.scene)
-        yield ViewResult(
-            frames, scenes, tuple(reason for frame in frames for reason in frame.reasons)
-        )
+        yield ViewResult(frames, scenes, tuple(one for frame in frames for one in frame.reasons))

@@ -15,7 +15,7 @@ class ViewPlan:
 
     def __init__(self, name: str, judge: Judge, average: int = 1, min_score: float = 1) -> None:
         """Indications from `min_score` up are listed even if no rule looks at them."""
-        self.name, self._judge, self.settings = name, judge, (settings := judge.settings[name])
+        self.name, self.judge, self.settings = name, judge, (settings := judge.settings[name])
         self.view, self.layout, self.shape = settings.view, settings.layout, settings.layout.shape
         self.film = plan_film(name, judge, average)
         checks = sorted(judge.checks_in(name), key=lambda check: -check.review_score)
@@ -29,7 +29,7 @@ class ViewPlan:
         # Weaker sightings would change a film's tracks, and so its verdict.
         self._min_score = 1 if self.film else min_score
         self._listed_from = {name: c.review_score for c in checks for name in c.rule.classes}
-        self._judged_from = {name: c.review_score for c in held for name in c.rule.classes}
+        self.judged_from = {name: c.review_score for c in held for name in c.rule.classes}
 
     def listed(self, found: Indications) -> Indications:
         """Keep what reaches some rule's review score, ignored classes included."""
@@ -38,8 +38,8 @@ class ViewPlan:
 
     def judged_xyxy(self, found: Indications) -> FloatArray:
         """Give the boxes of the indications that some rule measures."""
-        return found.xyxy[found.scores >= [self._judged_from.get(name, 2) for name in found.names]]
+        return found.xyxy[found.scores >= [self.judged_from.get(name, 2) for name in found.names]]
 
     def breach_score(self, scene: Scene) -> float:
         """Give the highest score in a scene that breaks a rule, and else 0."""
-        return float(scene.indications.scores.max()) if self._judge([scene]) else 0
+        return float(scene.indications.scores.max()) if self.judge([scene]) else 0

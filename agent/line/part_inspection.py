@@ -24,9 +24,7 @@ class PartInspection:
     ) -> None:
         self.id, self.program = part_id, program
         self.opened_at, self.deadline = opened_at, deadline
-        self.views = {
-            view: inspector.new_frames() for view, inspector in program.inspectors.items()
-        }
+        self.views = {view: one.new_frames() for view, one in program.inspectors.items()}
         self.triggers: dict[str, int] = {}
         self.ended = False
         """The PLC will trigger no further view."""

@@ -2,34 +2,12 @@
 
 import logging
 import sys
+from pkgutil import resolve_name
 
 import typer
 
 from adapters.system.console_log import start_logging
 from detector.errors import InputError
-from flawgate.cli.commands import (
-    accounts,
-    approve,
-    bench,
-    calibrate,
-    capture,
-    demo,
-    doctor,
-    drill,
-    evaluate,
-    export,
-    init,
-    inspect,
-    models,
-    qualify,
-    recipe,
-    records,
-    replay,
-    run,
-    signals,
-    simulate,
-    train,
-)
 
 ERROR_STATUS = 2
 
@@ -40,16 +18,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_LINE = demo.demo, init.init, run.run, inspect.inspect
-_VALIDATION = replay.replay, qualify.qualify, approve.approve
-_WORKBENCH = train.train, evaluate.evaluate, models.models, export.export
-_COMMISSIONING = doctor.doctor, capture.capture, calibrate.calibrate, signals.signals, drill.drill
-for command in (*_LINE, *_COMMISSIONING, bench.bench, *_VALIDATION, *_WORKBENCH):
-    app.command()(command)
-app.add_typer(accounts.accounts, name="accounts")
-app.add_typer(recipe.recipe, name="recipe")
-app.add_typer(records.records, name="records")
-app.add_typer(simulate.simulate, name="simulate")
+_COMMANDS = (
+    *("demo", "init", "run", "inspect"),
+    *("doctor", "capture", "calibrate", "signals", "drill", "bench", "simulate"),
+    *("replay", "qualify", "approve", "records", "accounts", "recipe"),
+    *("train", "evaluate", "models", "export"),
+)
+for name in _COMMANDS:
+    if isinstance(command := resolve_name(f"flawgate.cli.commands.{name}:{name}"), typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command()(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

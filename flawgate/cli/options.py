@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from detector.choices import Device, Polarity
+from detector import choices
 
 _MODEL = "A model file, an ONNX file, or the name of a bundled model."
 
@@ -17,37 +17,39 @@ def _pixel_size(value: float | None) -> float | None:
 
 
 ModelArgument = Annotated[str, Argument(help=_MODEL)]
-ModelOption = Annotated[str, Option(help=_MODEL)]
-RecipeOption = Annotated[
+Model = Annotated[str, Option(help=_MODEL)]
+Recipe = Annotated[
     Path | None, Option(help="A recipe file. Without one, every class of flaw is forbidden.")
 ]
-PolarityOption = Annotated[
-    Polarity, Option(help="Voids are bright in raw panel data, and dark in film style.")
+Polarity = Annotated[
+    choices.Polarity, Option(help="Voids are bright in raw panel data, and dark in film style.")
 ]
-OtherModelOption = Annotated[str | None, Option("--model", help="Try this model instead.")]
-OtherRecipeOption = Annotated[Path | None, Option("--recipe", help="Try this recipe instead.")]
-OtherPolarityOption = Annotated[
-    Polarity | None, Option("--polarity", help="Try this polarity instead.")
+OtherModel = Annotated[str | None, Option("--model", help="Try this model instead.")]
+OtherRecipe = Annotated[Path | None, Option("--recipe", help="Try this recipe instead.")]
+OtherPolarity = Annotated[
+    choices.Polarity | None, Option("--polarity", help="Try this polarity instead.")
 ]
-RecipeNumberOption = Annotated[int | None, Option(help="Which one, if the cell has several.")]
-RecordOption = Annotated[
+RecipeNumber = Annotated[int | None, Option(help="Which one, if the cell has several.")]
+Record = Annotated[
     Path | None, Option(help="Record frames, triggers and verdicts to this new MCAP file.")
 ]
-DataOption = Annotated[Path, Option(help="The cell's data folder.")]
-PixelOption = Annotated[
+DataDir = Annotated[Path, Option(help="The cell's data folder.")]
+PixelMm = Annotated[
     float | None,
     Option(callback=_pixel_size, help="The size of a pixel at the part, in millimetres."),
 ]
-CalibrationOption = Annotated[
+Calibration = Annotated[
     Path | None, Option(help="A file from flawgate calibrate, if the images are raw frames.")
 ]
-DeviceOption = Annotated[Device, Option(help="Where to compute; auto takes a GPU if there is one.")]
-ConfigArgument = Annotated[Path, Argument(help="The cell's settings, in TOML.")]
-TraceOption = Annotated[
+Device = Annotated[
+    choices.Device, Option(help="Where to compute; auto takes a GPU if there is one.")
+]
+Config = Annotated[Path, Argument(help="The cell's settings, in TOML.")]
+Trace = Annotated[
     Path | None, Option(help="Add each change of a PLC signal to this file, or with - print it.")
 ]
-JsonOption = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
-UnlabelledOption = Annotated[
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+Unlabelled = Annotated[
     bool,
     Option("--unlabelled-are-sound", help="Take an image with no label file for a sound part."),
 ]

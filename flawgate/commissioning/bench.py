@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,16 +39,6 @@ _FRAMES_A_PART, _BYTES_A_PART = 10, 48 * 2**20
 _PIXELS_OF_A_KIND, _TRIES = 8 * 640 * 640, 20
 
 
-@dataclass(frozen=True)
-class Workload:
-    """What is to be timed, with the default recipe."""
-
-    model: str
-    shape: Shape
-    pixel_mm: float | None
-    device: Device
-
-
 class _Outputs(Trace):
     """What the line gave, and when the PLC confirmed each write that made a verdict valid."""
 
@@ -67,14 +56,16 @@ class _Outputs(Trace):
 class Bench:
     """Times simulated 16-bit frames. It writes only into `folder`."""
 
-    def __init__(self, setup: Workload, folder: Path, seconds: float) -> None:
-        self._setup, self._folder, self._seconds = setup, folder, seconds
-        self._cell = LoadedCell.of_options(setup.model, pixel_mm=setup.pixel_mm)
-        self._engines = Engines(setup.device)
+    def __init__(
+        self, cell: LoadedCell, shape: Shape, device: Device, folder: Path, seconds: float
+    ) -> None:
+        self._cell, self._shape, self._device = cell, shape, device
+        self._folder, self._seconds = folder, seconds
+        self._engines = Engines(device)
         [self._program] = self._engines.open_programs(self._cell)
         [self._inspector] = self._program.inspectors.values()
         [self._detector] = self._inspector.methods
-        self._detector.warm_up(setup.shape)
+        self._detector.warm_up(shape)
         self._flawed = self._simulate(flawed=True)
         self._files = [folder / f"{number}.tif" for number in range(len(self._flawed))]
         for path, pixels in zip(self._files, self._flawed, strict=True):
@@ -82,17 +73,15 @@ class Bench:
 
     def engine(self) -> dict[str, Any]:
         """Name the engine, and time it with all its slots full."""
-        engine, slots = self._detector.engine, self._detector.depth(self._setup.shape)
+        engine, slots = self._detector.engine, self._detector.depth(self._shape)
         rate = frames_per_second(self._detector, self._flawed, self._seconds / 4, slots)
         named = {"name": engine.name, "precision": engine.precision, "hardware": engine.hardware}
         return named | {"frames_per_s": round(rate, 1)}
 
     def stages_ms(self) -> dict[str, float]:
         """Time one flawed frame at a time."""
-        seen, seconds = (
-            [(one, self._detector.detect(one)) for one in self._flawed],
-            self._seconds / 8,
-        )
+        seen = [(one, self._detector.detect(one)) for one in self._flawed]
+        seconds = self._seconds / 8
         scenes = [[scene] for pair in seen if (scene := self._inspect(*pair).scene)]
         stages = {
             "read": median_ms(read_image, self._files, seconds),
@@ -159,11 +148,11 @@ class Bench:
         return CellSettings.model_construct(
             mode=Mode.AUTOMATIC,
             polarity=Polarity.VOIDS_BRIGHT,
-            pixel_mm=self._setup.pixel_mm,
-            model=self._setup.model,
-            device=self._setup.device,
+            pixel_mm=self._cell.sources[0].setup.pixel_mm,
+            model=str(self._cell.setup.model),
+            device=self._device,
             deadline_ms=1000 * load_generator.DEADLINE_S,
-            frame_shape=self._setup.shape,
+            frame_shape=self._shape,
             data_dir=self._folder / "data",
             source=(source.replace(allow_repeats=False),),
             plc=plc,
@@ -176,14 +165,12 @@ class Bench:
 
     def _simulate(self, *, flawed: bool) -> list[Pixels]:
         """Leave out a frame that a gate refuses, which would cut its part's work short."""
-        shape, classes = self._setup.shape, self._detector.card.classes
+        shape, classes = self._shape, self._detector.card.classes
         simulator = next(
             (s for s in SIMULATORS.values() if s.classes == classes), SIMULATORS["weld"]
         )
-        rng, wanted = (
-            np.random.default_rng(flawed),
-            min(8, max(2, _PIXELS_OF_A_KIND // np.prod(shape))),
-        )
+        rng = np.random.default_rng(flawed)
+        wanted = min(8, max(2, _PIXELS_OF_A_KIND // np.prod(shape)))
         frames, problem = list[Pixels](), ""
         for _ in range(_TRIES):
             pixels = simulator.part(rng, shape, flawed=flawed).pixels

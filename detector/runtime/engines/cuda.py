@@ -95,11 +95,9 @@ class Slot:
             # cuDNN plans on its first call, which cannot be captured.
             output = engine.run(self._counts[: self._group])
             self._whole = output.new_empty(rows, *output.shape[1:])
-            self._back = (
-                output.new_empty(rows, pack_sparse(output).shape[1])
-                if self._is_sparse
-                else self._whole
-            )
+            self._back = self._whole
+            if self._is_sparse:
+                self._back = output.new_empty(rows, pack_sparse(output).shape[1])
         engine.api.synchronize()
         self._host_back = torch.empty(self._back.shape, pin_memory=on_gpu)
         self._canvas = np.zeros(output.shape[1:], np.float32)

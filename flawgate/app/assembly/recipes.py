@@ -4,11 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.inspection.welds.plan import plan_film
 from agent.rules.check import ViewSettings
+from agent.rules.examples import Trial, run_examples
 from agent.rules.judge import Judge
 from agent.rules.layout import Layout
 from agent.rules.recipe import Recipe
 from agent.rules.view import View
+from agent.rules.wording import describe
 from detector.errors import InputError
 from detector.models.model import Model, locate_model
 
@@ -78,6 +81,17 @@ def load_recipe(
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
     return LoadedRecipe(source, judge, models, path, files, recipe.number, recipe.name)
+
+
+def check_recipe(path: Path, model: str, pixel_mm: float | None) -> tuple[list[str], list[Trial]]:
+    """Put a recipe in plain words, and run its examples."""
+    judge = load_recipe(path, Model.load(model), lambda _, m: pixel_mm or m.card.pixel_mm).judge
+    try:
+        for view in judge.settings:
+            plan_film(view, judge)
+        return list(describe(judge)), list(run_examples(judge))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _uses(zones: Sequence[str] | None, message: str) -> bool:

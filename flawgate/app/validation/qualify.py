@@ -126,7 +126,7 @@ class Qualifying:
                 why = left.carried.message if left.carried else "its frames are not all recorded"
                 self.trials.append(Trial(name, name, truth.bad, Outcome.FAULT, why))
                 self._unjudged += [name] * (truth.bad and not left.carried)
-        self._implant(recipe, program, (one for one in run.radiographs() if one.id.part_id in good))
+        self._implant(program, (one for one in run.radiographs() if one.id.part_id in good))
 
     def _add_images(self, folder: Path, cell: LoadedCell, unlabelled_are_sound: bool) -> None:
         """Judge each as one part. Its labels are its truth, unless there is a table."""
@@ -154,7 +154,7 @@ class Qualifying:
                 truth = self._provenance.with_specimen(truth, name, name)
                 self.trials.append(Trial.of(name, truth, [verdict], recipe.judge, flaws))
         good = (one.name for one in self.trials if not one.bad and one.outcome is Outcome.ACCEPT)
-        self._implant(recipe, program, channel(good).radiographs())
+        self._implant(program, channel(good).radiographs())
 
     def _choose(
         self, cell: LoadedCell, programs: ProgramTable
@@ -181,8 +181,6 @@ class Qualifying:
         path = PurePosixPath(name)
         return self._truth_of(name, name.replace("/", "\\"), path.name, path.stem)
 
-    def _implant(
-        self, recipe: LoadedRecipe, program: InspectionProgram, frames: Iterable[Radiograph]
-    ) -> None:
+    def _implant(self, program: InspectionProgram, frames: Iterable[Radiograph]) -> None:
         if self._pores and not self.virtual:
-            self.virtual = self._pores.try_on(frames, program, recipe.judge)
+            self.virtual = self._pores.try_on(frames, program)

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer, prompt
 
 from adapters.web.roles import Role
 from detector.errors import InputError
-from flawgate.cli.options import DataOption, JsonOption
+from flawgate.cli import options
 
 accounts = Typer(
     help="Say who may use a cell's station.\n\nExample: flawgate accounts list",
@@ -25,7 +25,7 @@ def add(
     role: Annotated[
         Role, Option(help="A viewer looks, an inspector decides, an engineer also drafts recipes.")
     ],
-    data_dir: DataOption = _DATA,
+    data_dir: options.DataDir = _DATA,
     replace: Annotated[bool, Option("--replace", help="Give a new password and role.")] = False,
 ) -> None:
     """Make an account. It asks for the password, or reads it from a pipe.
@@ -48,7 +48,7 @@ def add(
 
 
 @accounts.command()
-def remove(name: _Name, data_dir: DataOption = _DATA) -> None:
+def remove(name: _Name, data_dir: options.DataDir = _DATA) -> None:
     """Remove an account, and end its sessions. Its decisions stay on record.
 
     Example: flawgate accounts remove NAME --data-dir my-cell/data
@@ -60,15 +60,14 @@ def remove(name: _Name, data_dir: DataOption = _DATA) -> None:
 
 
 @accounts.command("list")
-def list_all(data_dir: DataOption = _DATA, as_json: JsonOption = False) -> None:
+def list_all(data_dir: options.DataDir = _DATA, as_json: options.Json = False) -> None:
     """Print each account's name and role.
 
     Example: flawgate accounts list --data-dir my-cell/data
     """
-    import json
-
     from adapters.web.accounts import Accounts
+    from flawgate.cli.printing import show
 
     roles = {name: account.role for name, account in sorted(Accounts(data_dir).read().items())}
     lines = [f"{role:9}  {name}" for name, role in roles.items()] or [f"{data_dir} has no account."]
-    print(json.dumps(roles) if as_json else "\n".join(lines))
+    show(roles, lines, as_json)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from flawgate.cli.options import ConfigArgument, JsonOption
+from flawgate.cli import options
 
 
 def approve(
-    config: ConfigArgument,
+    config: options.Config,
     report: Annotated[Path, Option(help="From flawgate qualify, on this very set-up.")],
     by: Annotated[str, Option(help="The name of who approves.")],
     known_bad: Annotated[
@@ -18,7 +18,7 @@ def approve(
     waiver: Annotated[
         str | None, Option(help='Why it is approved although the report says "not demonstrated".')
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Record that a cell's set-up may work the gate in automatic mode.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from detector.choices import Device
-from flawgate.cli.options import DeviceOption, JsonOption, ModelOption, PixelOption
+from flawgate.cli import options
 
 _Side = Annotated[int, Option(min=128, max=8192, help="Of a frame, in pixels.")]
 
@@ -38,16 +38,16 @@ Last frame to PLC write, at half the rate      ms
 def bench(
     width: _Side = 640,
     height: _Side = 640,
-    model: ModelOption = "weld",
-    pixel_mm: PixelOption = None,
+    model: options.Model = "weld",
+    pixel_mm: options.PixelMm = None,
     flawed_one_in: Annotated[
         int, Option(min=1, max=1000, help="Of the line's parts. Keeping their pictures takes time.")
     ] = 10,
     seconds: Annotated[
         float, Option(min=0.1, max=600, help="At full load. The whole takes six times as long.")
     ] = 5,
-    device: DeviceOption = Device.AUTO,
-    as_json: JsonOption = False,
+    device: options.Device = Device.AUTO,
+    as_json: options.Json = False,
 ) -> None:
     """Measure what this PC sustains, stage by stage, on simulated frames.
 
@@ -58,10 +58,12 @@ def bench(
     from pathlib import Path
 
     from adapters.system.stop_signals import stop_is_an_error
-    from flawgate.commissioning.bench import Bench, Workload
+    from flawgate.app.assembly.cell import LoadedCell
+    from flawgate.commissioning.bench import Bench
 
     with tempfile.TemporaryDirectory() as folder, stop_is_an_error(lambda: "stopped early"):
-        trial = Bench(Workload(model, (height, width), pixel_mm, device), Path(folder), seconds)
+        cell = LoadedCell.of_options(model, pixel_mm=pixel_mm)
+        trial = Bench(cell, (height, width), device, Path(folder), seconds)
         figures = {
             "width": width,
             "height": height,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from detector.errors import InputError
-from flawgate.cli.options import JsonOption
+from flawgate.cli import options
 
 _PANEL = (
     "  {dark_frames} dark and {flat_frames} flat frames: {bad_pixels} bad pixels, "
@@ -27,7 +27,7 @@ def calibrate(
     magnification: Annotated[
         float | None, Option(help="Distance from tube to panel, over that from tube to part.")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Measure a panel's offset, gain and bad pixels, and fix its averaging and scale.
 

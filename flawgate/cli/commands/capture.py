@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from flawgate.cli.options import ConfigArgument
+from flawgate.cli import options
 
 
 def capture(
-    config: ConfigArgument,
+    config: options.Config,
     out: Annotated[Path, Option(help="A new or empty folder.")],
     frames: Annotated[int, Option(min=1, help="How many to save.")] = 16,
     source: Annotated[str | None, Option(help="The name of one of several sources.")] = None,

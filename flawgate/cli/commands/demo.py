@@ -6,17 +6,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from detector.choices import Device, Polarity
-from flawgate.cli.options import (
-    DeviceOption,
-    JsonOption,
-    ModelOption,
-    PixelOption,
-    PolarityOption,
-    RecipeOption,
-    RecordOption,
-)
+from flawgate.cli import options
 
-_IDLE_PACE_S = 0.5
+_DATA, _IDLE_PACE_S = Path("flawgate-demo"), 0.5
 
 
 def demo(
@@ -26,24 +18,22 @@ def demo(
     images: Annotated[
         Path | None, Option(help="Send these images, one part each, in place of simulated ones.")
     ] = None,
-    data_dir: Annotated[Path, Option(help="Where the log and the evidence go.")] = Path(
-        "flawgate-demo"
-    ),
+    data_dir: Annotated[Path, Option(help="Where the log and the evidence go.")] = _DATA,
     port: Annotated[
         int | None, Option(min=0, max=65535, help="The station's. By default 8080, or a free one.")
     ] = None,
-    model: ModelOption = "weld",
-    recipe: RecipeOption = None,
-    polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
-    pixel_mm: PixelOption = None,
-    device: DeviceOption = Device.AUTO,
+    model: options.Model = "weld",
+    recipe: options.Recipe = None,
+    polarity: options.Polarity = Polarity.VOIDS_BRIGHT,
+    pixel_mm: options.PixelMm = None,
+    device: options.Device = Device.AUTO,
     seed: Annotated[int, Option(min=0, help="Chooses the simulated parts.")] = 0,
     pause_ms: Annotated[
         float | None,
         Option(min=0, help="After each part. By default 500 if there is no end, or 0."),
     ] = None,
-    record: RecordOption = None,
-    as_json: JsonOption = False,
+    record: options.Record = None,
+    as_json: options.Json = False,
 ) -> None:
     """Run a whole cell on this machine: a simulated panel and PLC, and the station.
 

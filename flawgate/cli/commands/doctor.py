@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from detector.errors import InputError
-from flawgate.cli.options import JsonOption
+from flawgate.cli import options
 
 _FRAMES = 10
 
@@ -14,7 +14,7 @@ _FRAMES = 10
 def doctor(
     config: Annotated[Path | None, Argument(help="A cell's settings, in TOML.")] = None,
     gentl: Annotated[Path | None, Option(help="A GenTL producer, the vendor's .cti file.")] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Check a cell's model, GPU, sources, PLC, database and disk. It moves nothing on the line.
 
@@ -32,9 +32,9 @@ def doctor(
 
 
 def _examine(config: Path, as_json: bool) -> None:
-    import json
     import logging
 
+    from flawgate.cli.printing import show
     from flawgate.commissioning.doctor import examine
 
     logging.disable(logging.INFO)
@@ -44,25 +44,19 @@ def _examine(config: Path, as_json: bool) -> None:
         if not as_json:
             print(f"{'ok' if check.ok else 'FAILED':6}  {check.name:8}  {check.detail}", flush=True)
     healthy = all(check.ok for check in checks)
-    if as_json:
-        print(json.dumps({"ok": healthy, "checks": [check._asdict() for check in checks]}))
+    show({"ok": healthy, "checks": [check._asdict() for check in checks]}, [], as_json)
     raise Exit(0 if healthy else 2)
 
 
 def _try_producer(gentl: Path, as_json: bool) -> None:
-    import json
-
     from adapters.sources.genicam.trial import try_producer
+    from flawgate.cli.printing import show
 
     trial = try_producer(gentl, _FRAMES)
-    if as_json:
-        print(json.dumps(vars(trial)))
-    else:
-        for device in trial.devices:
-            print("  ".join(f"{key} {value!r}" for key, value in device.items() if value))
-        if trial.shape:
-            height, width = trial.shape
-            kind = f"{width}x{height} {trial.pixel_format}"
-            print(f"{trial.frames} frames of {kind} from the first device, and {trial.lost} lost")
+    lines = ["  ".join(f"{k} {v!r}" for k, v in device.items() if v) for device in trial.devices]
+    if trial.shape:
+        kind = f"{trial.shape[1]}x{trial.shape[0]} {trial.pixel_format}"
+        lines += [f"{trial.frames} frames of {kind} from the first device, and {trial.lost} lost"]
+    show(vars(trial), lines, as_json)
     if trial.problem:
         raise InputError(f"{gentl}: {trial.problem}")

@@ -1,28 +1,20 @@
 """`flawgate drill`."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Exit, Option
 
-from flawgate.cli.options import JsonOption
+from flawgate.cli import options
 
-
-class Protocol(StrEnum):
-    """What the simulated PLC speaks."""
-
-    MODBUS = "modbus"
-    OPCUA = "opcua"
-    S7 = "s7"
-    ETHERNET_IP = "ethernet-ip"
+_Protocol = Literal["modbus", "opcua", "s7", "ethernet-ip"]
 
 
 def drill(
-    simulate: Annotated[Protocol, Option(help="The simulated PLC's protocol.")] = Protocol.MODBUS,
+    simulate: Annotated[_Protocol, Option(help="The simulated PLC's protocol.")] = "modbus",
     sequence_check: Annotated[
         bool, Option(help="Take it out of the simulated PLC, to see the drill fail.")
     ] = True,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Run the agent through twelve faults, and count wrong accepts at a simulated gate.
 
@@ -30,18 +22,18 @@ def drill(
 
     Example: flawgate drill --simulate opcua
     """
-    import json
     import sys
 
     from adapters.system.stop_signals import run_until_stopped
     from detector.errors import InputError
+    from flawgate.cli.printing import show
     from flawgate.commissioning.drill.run import Finding, run_drill
     from flawgate.commissioning.drill.scenarios import SCENARIOS
 
     findings: list[Finding] = []
 
     async def run() -> None:
-        async for one in run_drill(simulate.value, sequence_check=sequence_check):
+        async for one in run_drill(simulate, sequence_check=sequence_check):
             findings.append(one)
             print(one, file=sys.stderr if as_json else sys.stdout, flush=True)
 
@@ -49,9 +41,7 @@ def drill(
     if len(findings) < len(SCENARIOS):
         raise InputError("the drill was stopped before its end")
     wrong, passed = sum(one.wrong_accepts for one in findings), sum(one.passed for one in findings)
-    if as_json:
-        scenarios = [vars(one) | {"passed": one.passed} for one in findings]
-        print(json.dumps({"protocol": simulate, "scenarios": scenarios, "wrong_accepts": wrong}))
-    else:
-        print(f"{passed} of {len(findings)} scenarios pass on {simulate}. Wrong accepts: {wrong}.")
+    scenarios = [vars(one) | {"passed": one.passed} for one in findings]
+    line = f"{passed} of {len(findings)} scenarios pass on {simulate}. Wrong accepts: {wrong}."
+    show({"protocol": simulate, "scenarios": scenarios, "wrong_accepts": wrong}, [line], as_json)
     raise Exit(passed < len(findings))

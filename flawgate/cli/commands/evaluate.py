@@ -6,29 +6,22 @@ from typing import Annotated
 from typer import Argument, Option
 
 from detector.choices import Device, Polarity, Split
-from flawgate.cli.options import (
-    DeviceOption,
-    JsonOption,
-    ModelArgument,
-    PixelOption,
-    PolarityOption,
-    UnlabelledOption,
-)
+from flawgate.cli import options
 
 
 def evaluate(
-    model: ModelArgument,
+    model: options.ModelArgument,
     data: Annotated[Path, Argument(help="A folder of labelled images.")],
     split: Annotated[Split, Option(help="Which split to use, where DATA has several.")] = Split.VAL,
     report: Annotated[
         Path | None,
         Option(help="Write an HTML report with curves, heat maps and the worst misses."),
     ] = None,
-    unlabelled_are_sound: UnlabelledOption = False,
-    polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
-    pixel_mm: PixelOption = None,
-    device: DeviceOption = Device.AUTO,
-    as_json: JsonOption = False,
+    unlabelled_are_sound: options.Unlabelled = False,
+    polarity: options.Polarity = Polarity.VOIDS_BRIGHT,
+    pixel_mm: options.PixelMm = None,
+    device: options.Device = Device.AUTO,
+    as_json: options.Json = False,
 ) -> None:
     """Measure a model against labelled images.
 

@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Option
 
 from detector.errors import InputError
-from flawgate.cli.options import ModelArgument
+from flawgate.cli import options
 
 
 def export(
-    model: ModelArgument,
+    model: options.ModelArgument,
     out: Annotated[Path, Option(help="The file to write; its name ends with .onnx.")],
 ) -> None:
     """Write a model as one ONNX graph, with its card inside.

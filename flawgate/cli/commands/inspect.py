@@ -6,27 +6,19 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from detector.choices import Device, Polarity
-from flawgate.cli.options import (
-    CalibrationOption,
-    DeviceOption,
-    JsonOption,
-    ModelOption,
-    PixelOption,
-    PolarityOption,
-    RecipeOption,
-)
+from flawgate.cli import options
 
 
 def inspect(
     paths: Annotated[list[Path], Argument(help="Images, or folders of them.")],
-    model: ModelOption = "weld",
-    recipe: RecipeOption = None,
+    model: options.Model = "weld",
+    recipe: options.Recipe = None,
     view: Annotated[
         str | None, Option(help="The view that the images show, if the recipe has several.")
     ] = None,
-    polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
-    pixel_mm: PixelOption = None,
-    calibration: CalibrationOption = None,
+    polarity: options.Polarity = Polarity.VOIDS_BRIGHT,
+    pixel_mm: options.PixelMm = None,
+    calibration: options.Calibration = None,
     min_score: Annotated[
         float,
         Option(
@@ -39,8 +31,8 @@ def inspect(
     overlays: Annotated[
         Path | None, Option(help="Write each image with its indications into this folder.")
     ] = None,
-    device: DeviceOption = Device.AUTO,
-    as_json: JsonOption = False,
+    device: options.Device = Device.AUTO,
+    as_json: options.Json = False,
 ) -> None:
     """Judge images, one part each, with the same code as the line.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from detector.errors import InputError
-from flawgate.cli.options import JsonOption
+from flawgate.cli import options
 
 
 def models(
@@ -13,7 +13,7 @@ def models(
     classes: Annotated[
         int, Option(min=1, max=1000, help="Classes to count the untrained networks with.")
     ] = 5,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """List the networks and the bundled models, with their parameters and GFLOPs at 640x640.
 

@@ -8,16 +8,7 @@ from typer import Argument, Exit, Option
 
 from detector.choices import Device, SizeAxis
 from detector.errors import InputError
-from flawgate.cli.options import (
-    DeviceOption,
-    JsonOption,
-    OtherModelOption,
-    OtherPolarityOption,
-    OtherRecipeOption,
-    PixelOption,
-    RecipeNumberOption,
-    UnlabelledOption,
-)
+from flawgate.cli import options
 
 _Share = Annotated[float, Option(min=1e-5, max=0.99, help="To be shown with 95% confidence.")]
 
@@ -31,14 +22,14 @@ def qualify(
     ] = None,
     out: Annotated[Path | None, Option(help="The report, a new HTML file.")] = None,
     cell: Annotated[Path | None, Option(help="Judge the images with this cell's set-up.")] = None,
-    model: OtherModelOption = None,
-    recipe: OtherRecipeOption = None,
-    polarity: OtherPolarityOption = None,
-    pixel_mm: PixelOption = None,
-    recipe_number: RecipeNumberOption = None,
+    model: options.OtherModel = None,
+    recipe: options.OtherRecipe = None,
+    polarity: options.OtherPolarity = None,
+    pixel_mm: options.PixelMm = None,
+    recipe_number: options.RecipeNumber = None,
     max_escape: _Share = 0.1,
     max_false_reject: _Share = 0.1,
-    unlabelled_are_sound: UnlabelledOption = False,
+    unlabelled_are_sound: options.Unlabelled = False,
     virtual: Annotated[
         int, Option(min=0, max=100_000, help="Also try so many computed pores in the good parts.")
     ] = 0,
@@ -51,8 +42,8 @@ def qualify(
     size_column: Annotated[str, Option(help="In that table.")] = "size",
     hit_column: Annotated[str, Option(help="In that table.")] = "hit",
     size_axis: Annotated[SizeAxis, Option(help="What the logit is linear in.")] = SizeAxis.LOG,
-    device: DeviceOption = Device.AUTO,
-    as_json: JsonOption = False,
+    device: options.Device = Device.AUTO,
+    as_json: options.Json = False,
 ) -> None:
     """Measure a set-up against the truth, and write one HTML report on it.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Typer
 
-from flawgate.cli.options import JsonOption, ModelOption, PixelOption
+from flawgate.cli import options
 
 recipe = Typer(
     help="Check a recipe, or print its schema.\n\nExample: flawgate recipe check recipe.toml",
@@ -16,9 +16,9 @@ recipe = Typer(
 @recipe.command()
 def check(
     path: Annotated[Path, Argument(metavar="RECIPE", help="A recipe, in TOML.")],
-    model: ModelOption = "weld",
-    pixel_mm: PixelOption = None,
-    as_json: JsonOption = False,
+    model: options.Model = "weld",
+    pixel_mm: options.PixelMm = None,
+    as_json: options.Json = False,
 ) -> None:
     """Print a recipe in plain words, and run its examples. Exits with 1 if one fails.
 
@@ -26,47 +26,23 @@ def check(
 
     Example: flawgate recipe check config/recipes/api-1104.toml
     """
-    import json
+    from flawgate.app.assembly.recipes import check_recipe
+    from flawgate.cli.printing import show
 
-    from agent.inspection.welds.plan import plan_film
-    from agent.rules.examples import run_examples
-    from agent.rules.wording import describe
-    from detector.errors import InputError
-    from detector.models.model import Model
-    from flawgate.app.assembly.recipes import load_recipe
-
-    judge = load_recipe(path, Model.load(model), lambda _, m: pixel_mm or m.card.pixel_mm).judge
-    try:
-        for view in judge.settings:
-            plan_film(view, judge)
-        words, trials = list(describe(judge)), list(run_examples(judge))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    examples = [
-        {
-            "name": trial.example.name,
-            "expected": trial.example.verdict,
-            "verdict": trial.outcome,
-            "passed": trial.passed,
-            "reasons": [reason.message for reason in trial.reasons],
-        }
-        for trial in trials
-    ]
-    if as_json:
-        print(json.dumps({"words": words, "examples": examples}))
-    else:
-        print(*words, "", sep="\n")
-        for trial in trials:
-            wanted = " by rule ".join(filter(None, [trial.example.verdict, trial.example.rule]))
-            told = f"ok      {trial.example.name}: {wanted}"
-            print(
-                told
-                if trial.passed
-                else f"FAILED  {told[8:]} is expected, but it is {trial.outcome}"
-            )
-            for reason in () if trial.passed else trial.reasons:
-                print(f"          {reason.message}")
-        print(f"{sum(trial.passed for trial in trials)} of {len(trials)} examples pass.")
+    words, trials = check_recipe(path, model, pixel_mm)
+    examples, lines = [], [*words, ""]
+    for trial in trials:
+        example, reasons = trial.example, [reason.message for reason in trial.reasons]
+        told = {"name": example.name, "expected": example.verdict, "verdict": trial.outcome}
+        examples.append(told | {"passed": trial.passed, "reasons": reasons})
+        wanted = " by rule ".join(filter(None, [example.verdict, example.rule]))
+        if trial.passed:
+            lines.append(f"ok      {example.name}: {wanted}")
+        else:
+            lines.append(f"FAILED  {example.name}: {wanted} is expected, but it is {trial.outcome}")
+            lines += [f"          {reason}" for reason in reasons]
+    lines.append(f"{sum(trial.passed for trial in trials)} of {len(trials)} examples pass.")
+    show({"words": words, "examples": examples}, lines, as_json)
     raise Exit(not all(trial.passed for trial in trials))
 
 

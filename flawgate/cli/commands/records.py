@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from detector.errors import InputError
-from flawgate.cli.options import DataOption, JsonOption
+from flawgate.cli import options
 
 records = Typer(
     help="Look up, export, verify and back up a cell's log.\n\nExample: flawgate records show A17",
@@ -31,8 +31,8 @@ _Time = Annotated[
 @records.command()
 def show(
     serial: Annotated[str, Argument(help="The part's id.")],
-    data_dir: DataOption = _DATA,
-    as_json: JsonOption = False,
+    data_dir: options.DataDir = _DATA,
+    as_json: options.Json = False,
 ) -> None:
     """Print every inspection of one part, with its indications and evidence.
 
@@ -52,8 +52,8 @@ def since_check(
     failed: Annotated[
         bool, Option("--failed", help="List those that the latest failed check puts in doubt.")
     ] = False,
-    data_dir: DataOption = _DATA,
-    as_json: JsonOption = False,
+    data_dir: options.DataDir = _DATA,
+    as_json: options.Json = False,
 ) -> None:
     """List the parts since the known-bad part was last rejected.
 
@@ -78,7 +78,7 @@ def export(
     part: Annotated[str | None, Option(help="Only this part.")] = None,
     since: _Time = None,
     until: _Time = None,
-    data_dir: DataOption = _DATA,
+    data_dir: options.DataDir = _DATA,
 ) -> None:
     """Export verdicts as CSV, their pictures as DICONDE, or reviewed ones as a training set.
 
@@ -103,11 +103,11 @@ def export(
 
 @records.command()
 def verify(
-    data_dir: DataOption = _DATA,
+    data_dir: options.DataDir = _DATA,
     head: Annotated[
         str | None, Option(help="A digest that an earlier run printed, which must still be there.")
     ] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Check the log and the evidence against the hash chain. Exits with 1 if they differ.
 
@@ -129,7 +129,7 @@ def verify(
 @records.command()
 def backup(
     folder: Annotated[Path, Argument(help="A new folder, or an earlier backup of this cell.")],
-    data_dir: DataOption = _DATA,
+    data_dir: options.DataDir = _DATA,
 ) -> None:
     """Copy the log, its evidence and reports, and the accounts. The line may run meanwhile.
 
@@ -142,7 +142,7 @@ def backup(
 
 @records.command()
 def restore(
-    folder: Annotated[Path, Argument(help="A backup.")], data_dir: DataOption = _DATA
+    folder: Annotated[Path, Argument(help="A backup.")], data_dir: options.DataDir = _DATA
 ) -> None:
     """Put a backup into a data folder that has no log, and verify it.
 

@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from detector.choices import Device
-from flawgate.cli.options import (
-    DeviceOption,
-    JsonOption,
-    OtherModelOption,
-    OtherPolarityOption,
-    OtherRecipeOption,
-    PixelOption,
-)
+from flawgate.cli import options
 
 if TYPE_CHECKING:
     from flawgate.app.validation.replay import ReplayReport
@@ -22,16 +15,16 @@ if TYPE_CHECKING:
 
 def replay(
     recordings: Annotated[list[Path], Argument(help="MCAP files, or folders of them.")],
-    model: OtherModelOption = None,
-    recipe: OtherRecipeOption = None,
-    polarity: OtherPolarityOption = None,
-    pixel_mm: PixelOption = None,
+    model: options.OtherModel = None,
+    recipe: options.OtherRecipe = None,
+    polarity: options.OtherPolarity = None,
+    pixel_mm: options.PixelMm = None,
     real_time: Annotated[
         bool, Option("--real-time", help="Keep the recorded pace. Otherwise run flat out.")
     ] = False,
     pictures: Annotated[Path, Option(help="Where each flip is drawn.")] = Path("flawgate-flips"),
-    device: DeviceOption = Device.AUTO,
-    as_json: JsonOption = False,
+    device: options.Device = Device.AUTO,
+    as_json: options.Json = False,
 ) -> None:
     """Judge recorded parts again, and list each verdict that flips. Exits with 1 if any does.
 

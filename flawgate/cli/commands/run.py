@@ -1,9 +1,9 @@
 """`flawgate run`."""
 
-from flawgate.cli.options import ConfigArgument, RecordOption, TraceOption
+from flawgate.cli import options
 
 
-def run(config: ConfigArgument, record: RecordOption = None, trace: TraceOption = None) -> None:
+def run(config: options.Config, record: options.Record = None, trace: options.Trace = None) -> None:
     """Run the line until its source ends, or until SIGINT or SIGTERM.
 
     Example: flawgate run my-cell/cell.toml

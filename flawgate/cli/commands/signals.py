@@ -5,15 +5,15 @@ from typing import Annotated
 from typer import Option
 
 from detector.errors import InputError
-from flawgate.cli.options import ConfigArgument, JsonOption
+from flawgate.cli import options
 
 
 def signals(
-    config: ConfigArgument,
+    config: options.Config,
     block: Annotated[
         bool, Option("--block", help="Print the PLC's function block, in Structured Text.")
     ] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Print a cell's signal map, codes and timing diagram, for the PLC's programmer.
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from flawgate.cli.options import ConfigArgument, TraceOption
+from flawgate.cli import options
 
 simulate = Typer(
     help="Stand in for a cell's PLC, or for its panel.\n\nExample: flawgate simulate plc cell.toml",
@@ -19,13 +19,13 @@ _Rate = Annotated[float, Option(min=0.001, max=1000, help="Parts a second, at mo
 
 @simulate.command()
 def plc(
-    config: ConfigArgument,
+    config: options.Config,
     parts: _Parts = None,
     rate: _Rate = 1,
     recipe: Annotated[
         int | None, Option(help="The number to ask for; by default the first.")
     ] = None,
-    trace: TraceOption = None,
+    trace: options.Trace = None,
 ) -> None:
     """Serve the PLC of a cell's settings on this machine, trigger parts, and print the gate.
 
@@ -39,10 +39,9 @@ def plc(
 
     def show(part_id: str, passage: Passage) -> None:
         gate, verdict, reason, latency_ms = vars(passage).values()
+        took = f"{latency_ms:.0f} ms"
         cause = f" ({Cause(reason).name.lower()})" if reason in Cause else ""
-        print(
-            f"{part_id}  {gate:6}  {verdict.name.lower()}{cause}  {latency_ms:.0f} ms", flush=True
-        )
+        print(part_id, f"{gate:6}", verdict.name.lower() + cause, took, sep="  ", flush=True)
 
     with tracing(trace) as traced:
         run_until_stopped(Simulators(config, parts, rate).plc(recipe, traced, show))
@@ -50,13 +49,13 @@ def plc(
 
 @simulate.command()
 def source(
-    config: ConfigArgument,
+    config: options.Config,
     parts: _Parts = None,
     rate: _Rate = 1,
     line_is_empty: Annotated[
         bool, Option("--line-is-empty", help="No real part can reach the gate meanwhile.")
     ] = False,
-    trace: TraceOption = None,
+    trace: options.Trace = None,
 ) -> None:
     """Be the ZeroMQ panel of a cell's settings. Every third part has a pore.
 

@@ -9,13 +9,7 @@ from typer import Argument, Option
 from detector.choices import Device, Modification, Polarity
 from detector.errors import InputError
 from detector.models.families import DEFAULT, networks
-from flawgate.cli.options import (
-    DeviceOption,
-    JsonOption,
-    PixelOption,
-    PolarityOption,
-    UnlabelledOption,
-)
+from flawgate.cli import options
 
 _SCRATCH = "scratch"
 _USUAL_MINUTES = 10
@@ -31,8 +25,7 @@ def train(
         Path | None, Option(help="A folder of good parts, in which to implant virtual flaws.")
     ] = None,
     arch: Annotated[
-        str | None,
-        Option(help=f"{', '.join(networks())}. By default the first, or that of --from."),
+        str | None, Option(help=f"{', '.join(networks())}. By default {DEFAULT}, or --from's.")
     ] = None,
     add: Annotated[
         list[Modification] | None, Option("--with", help="Switch a paper's modification on.")
@@ -55,12 +48,12 @@ def train(
     hold_out: Annotated[
         float, Option(min=0, max=0.5, help="Share to validate on, where DATA has no val folder.")
     ] = 0.1,
-    unlabelled_are_sound: UnlabelledOption = False,
-    polarity: PolarityOption = Polarity.VOIDS_BRIGHT,
-    pixel_mm: PixelOption = None,
-    device: DeviceOption = Device.AUTO,
+    unlabelled_are_sound: options.Unlabelled = False,
+    polarity: options.Polarity = Polarity.VOIDS_BRIGHT,
+    pixel_mm: options.PixelMm = None,
+    device: options.Device = Device.AUTO,
     seed: Annotated[int, Option(min=0, help="Sets the split, first weights and examples.")] = 0,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Train a model. After a kill, the same command goes on where it was.
 

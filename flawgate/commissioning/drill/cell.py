@@ -50,10 +50,8 @@ class DrillCell:
         """`keys` are further settings, and `variables` go into the agent's environment."""
         self._keys = dict(keys or {})
         self.plc, self._memory, self._settings = plc, memory, settings
-        self.relay, self.agent = (
-            Relay(settings.port),
-            AgentProcess(folder / "cell.toml", variables or {}),
-        )
+        self.relay = Relay(settings.port)
+        self.agent = AgentProcess(folder / "cell.toml", variables or {})
         self.database = folder / "data/flawgate.db"
         self.sent: list[Sent] = []
         self._folder, self.feed, self._power = folder, Feed(), contextlib.AsyncExitStack()
