@@ -41,9 +41,7 @@ PixelMm = Annotated[
 Calibration = Annotated[
     Path | None, Option(help="A file from flawgate calibrate, if the images are raw frames.")
 ]
-Device = Annotated[
-    choices.Device, Option(help="Where to compute; auto takes a GPU if there is one.")
-]
+Device = Annotated[choices.Device, Option(help="Where to compute; auto takes any GPU.")]
 Config = Annotated[Path, Argument(help="The cell's settings, in TOML.")]
 Trace = Annotated[
     Path | None, Option(help="Add each change of a PLC signal to this file, or with - print it.")

@@ -26,13 +26,6 @@ pytest.importorskip("dectris.compression", reason="needs the extra dectris")
 cbor2 = pytest.importorskip("cbor2", reason="needs the extra dectris")
 
 VERSIONS = "dectris-v1", "dectris-v2"
-# Its aiozmq imports a class that Python 3.14 has dropped, and that the simulator never uses.
-TICKIT = """
-import asyncio.unix_events
-asyncio.unix_events.SafeChildWatcher = None
-from tickit.cli import main
-main()
-"""
 
 
 class Eiger:
@@ -58,7 +51,7 @@ def eiger(tmp_path_factory):
     keys |= {"host": "127.0.0.1", "port": eiger.port}
     keys |= dict(zip(("stream_legacy_port", "stream_cbor_port"), eiger.ports.values(), strict=True))
     path.write_text(json.dumps([keys]))
-    command = [counterpart("eiger") / "bin/python", "-c", TICKIT, "all", path]
+    command = [counterpart("eiger") / "bin/tickit", "all", path]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agent.inspection.welds.plan import plan_film
 from agent.rules.check import ViewSettings
-from agent.rules.examples import Trial, run_examples
+from agent.rules.examples import JudgedExample, run_examples
 from agent.rules.judge import Judge
 from agent.rules.layout import Layout
 from agent.rules.recipe import Recipe
@@ -83,7 +83,9 @@ def load_recipe(
     return LoadedRecipe(source, judge, models, path, files, recipe.number, recipe.name)
 
 
-def check_recipe(path: Path, model: str, pixel_mm: float | None) -> tuple[list[str], list[Trial]]:
+def check_recipe(
+    path: Path, model: str, pixel_mm: float | None
+) -> tuple[list[str], list[JudgedExample]]:
     """Put a recipe in plain words, and run its examples."""
     judge = load_recipe(path, Model.load(model), lambda _, m: pixel_mm or m.card.pixel_mm).judge
     try:
