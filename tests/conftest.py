@@ -1,5 +1,7 @@
 """Fixtures for every test. They need only `detector`, so its tests run where nothing else does."""
 
+import compileall
+import copy
 import os
 import re
 from pathlib import Path
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from detector.models.model import Model
+from detector.models.model import Model, bundled_models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,11 +20,43 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # torch's threads would spin on the oth
     os.environ["OMP_NUM_THREADS"] = "1"
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+_COMPILED = {}
 
 
 def lacking(what):
     """Skip a test on a machine that lacks something."""
     pytest.skip(f"needs {what}")
+
+
+def pytest_sessionstart():
+    """Spare each process that the tests start the compiling of the source."""
+    for package in ("adapters", "agent", "detector", "flawgate"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=2)
+
+
+@pytest.fixture(autouse=True)
+def graphs_are_compiled_once(request, monkeypatch):
+    """Compiling is half of a cell's start. The detector's own tests still do it each time."""
+    if request.path.parent.name == "detector":
+        return
+    from detector.runtime.engines.cpu import OpenVinoEngine
+
+    load, compile_anew = OpenVinoEngine.__init__, OpenVinoEngine._compile
+
+    def load_and_name(engine, model):
+        load(engine, model)
+        engine.model_key = model.name in bundled_models() and model.sha256
+
+    def compile_once(engine, *size):
+        if not engine.model_key or engine.precision != "int8":
+            return compile_anew(engine, *size)
+        if (key := (engine.model_key, *size)) not in _COMPILED:
+            _COMPILED[key] = compile_anew(engine, *size)
+        (own := copy.copy(_COMPILED[key]))._requests = {}
+        return own
+
+    monkeypatch.setattr(OpenVinoEngine, "__init__", load_and_name)
+    monkeypatch.setattr(OpenVinoEngine, "_compile", compile_once)
 
 
 def pytest_sessionfinish(session):

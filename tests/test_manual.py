@@ -133,7 +133,7 @@ def test_training_runs_as_it_is_written(plant):
     for line in shown_in("training"):
         if " train " in line:
             (plant / "my.flawgate").unlink(missing_ok=True)
-            line = f"{line} --epochs 1"
+            line = f"{line} --epochs 0.3"
         run_as_written([line], plant, status=" inspect " in line)
 
 

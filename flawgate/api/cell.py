@@ -23,7 +23,6 @@ from agent.values.frames import FrameId, Gap
 from agent.values.verdicts import Cause, Reason, Verdict
 from detector.errors import InputError
 from flawgate.api.results import Result
-from flawgate.app.settings import load_settings
 
 _MOST_WAITING = 1000  # results; ready drops at half of them
 
@@ -53,7 +52,9 @@ class Cell:
         record: str | os.PathLike[str] | None = None,
     ) -> None:
         """Start the cell, or raise `InputError`. `on_result` is called on a thread of its own."""
-        from flawgate.app.run_line import open_line  # SQL and the station take a second to load
+        # SQL and the station take a second to load, which an `Inspector` need not wait for.
+        from flawgate.app.run_line import open_line
+        from flawgate.app.settings import load_settings
 
         settings, recording = load_settings(path := Path(config)), Path(record) if record else None
         if not any(source.type == "python" for source in settings.source):

@@ -63,7 +63,7 @@ def test_real_frames_get_what_the_command_prints(inspector, real_data, tmp_path)
 
 def test_options_mean_what_the_commands_do(tmp_path):
     (recipe := tmp_path / "r.toml").write_text(
-        'name = "r"\n[views.top]\n[views.side]\n[[rules]]\nmax_length = "0.5 mm"\n'
+        'name = "r"\n[views.top]\n[views.side]\n[[rules]]\nmax_length = "0.8 mm"\n'
         'classes = ["porosity", "crack", "lack_of_fusion", "lack_of_penetration", "slag_inclusion"]'
     )
     cv2.imwrite(tmp_path / "film.png", ~POROUS)

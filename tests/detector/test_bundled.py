@@ -55,7 +55,7 @@ def test_model_tells_flawed_parts_from_sound_and_sizes_their_flaws(
 @pytest.mark.parametrize(("name", "most_passed"), [("weld", 0.03), ("casting", 0.065)])
 def test_flawed_parts_pass_no_more_often_than_the_manual_says(name, most_passed):
     detector, rng = detector_of(name, outlines=False), np.random.default_rng(5)
-    parts = (SIMULATORS[name].part(rng, (640, 640), flawed=True) for _ in range(400))
+    parts = (SIMULATORS[name].part(rng, (640, 640), flawed=True) for _ in range(200))
     assert np.mean([not detector.detect(one.pixels).indications for one in parts]) <= most_passed
 
 

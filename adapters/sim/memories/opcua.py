@@ -47,6 +47,7 @@ class OpcUaMemory:
     async def _build(self) -> Server:
         plc, server = self._settings, Server()
         await server.init()
+        server.disable_clock()  # a stop would wait for its next tick
         server.set_endpoint(f"opc.tcp://{plc.host}:{plc.port}{plc.path}")
         server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
         self._theirs, self._ours = [

@@ -46,7 +46,7 @@ def cell_of(settings: CellSettings, folder: Path) -> LoadedCell:
 
 def load_cell(config: Path) -> tuple[CellSettings, LoadedCell]:
     """Read all of a cell's files."""
-    return (settings := load_settings(config)), LoadedCell.of_settings(settings, config.parent)
+    return (settings := load_settings(config)), cell_of(settings, config.parent)
 
 
 def _unserved(settings: CellSettings, recipe: LoadedRecipe) -> Iterator[str]:
