@@ -99,7 +99,7 @@ class SimulatedPlc:
     ) -> asyncio.Future[Passage]:
         """Trigger a part's first view, and return what the gate will do with it."""
         passage = asyncio.get_running_loop().create_future()
-        tracked = _Tracked(part_id.encode(), self.inputs.boot_id, time.monotonic(), passage)
+        tracked = _Tracked(_bytes_of(part_id), self.inputs.boot_id, time.monotonic(), passage)
         if (sequence := following(self.outputs.trigger)) in self._tracked:
             self._work_gate(sequence, VerdictCode.NONE, 0)
         self._tracked[sequence] = tracked
@@ -110,12 +110,12 @@ class SimulatedPlc:
         """Trigger a view, and hold the signals until that is acknowledged or times out."""
         sequence, give_up_at = following(self.outputs.trigger), time.monotonic() + self._timeout_s
         for part in self._tracked.values():
-            part.aborted |= command is Command.ABORT and part.part_id == part_id.encode()
+            part.aborted |= command is Command.ABORT and part.part_id == _bytes_of(part_id)
         self.outputs = self.outputs._replace(
             boot_id=self.inputs.boot_id,
             command=command,
             view=view,
-            part_id=part_id.encode(),
+            part_id=_bytes_of(part_id),
             trigger=sequence,
         )
         await self.until(
@@ -161,3 +161,7 @@ class SimulatedPlc:
         latency_ms = 1000 * (time.monotonic() - part.triggered_at)
         if not part.passage.done():
             part.passage.set_result(Passage(gate, verdict, reason, latency_ms))
+
+
+def _bytes_of(part_id: str) -> bytes:
+    return part_id.encode(errors="surrogateescape")

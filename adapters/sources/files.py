@@ -46,7 +46,7 @@ def files_of(part: Path) -> list[Path]:
 def frames_in(
     path: Path, first: FrameId, pages: Iterator[Page] | None = None
 ) -> Iterator[Frame | Gap]:
-    """Give a file's pages as frames, from an address on. One that cannot be read ends them."""
+    """Give a file's pages as frames, from an id on. One that cannot be read ends them."""
     done = 0
     try:
         for page in pages or read_pages(path):

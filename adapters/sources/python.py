@@ -14,7 +14,7 @@ from agent.values.verdicts import Cause, Reason
 from detector.errors import InputError, InspectionError
 from detector.images.page import Page
 
-_POLL_S, _DRAIN_S = 0.05, 3.0
+_POLL_S = 0.05
 _QUEUE_BYTES, _LEAST_BYTES = 4 * 2**20, 2**16
 
 
@@ -30,66 +30,58 @@ def frame_of(
 
 
 class PythonSource:
-    """Any thread may put frames in. It is a `Camera` too, while the program takes its orders."""
+    """Any thread may put frames in. It is a `Camera` too, once the program asks for its orders."""
 
     def __init__(self, *, live: bool) -> None:
-        self.live, self.connected = live, True
-        self.started, self._ended = threading.Event(), threading.Event()
-        self._frames = ByteQueue[Frame | Gap](_QUEUE_BYTES)
-        self._orders: deque[Exposure] | None = None
-        self._ordered = threading.Condition()
+        self.live, self.connected, self.started = live, True, threading.Event()
+        self._frames, self._changed = ByteQueue[Frame | Gap](_QUEUE_BYTES), threading.Condition()
+        self._orders, self._takes_orders = deque[Exposure](), False
 
     def put(self, item: Frame | Gap) -> None:
         """Queue a frame or a loss. It waits while the frames before are being corrected."""
         self._frames.wait_for_room()
-        if self._frames.closed:
-            raise InputError("the inspection has stopped, and takes no more frames")
-        self._frames.put(
-            item, _LEAST_BYTES + (item.pixels.nbytes if isinstance(item, Frame) else 0)
-        )
+        with self._changed:
+            if self._frames.closed:
+                raise InputError("the inspection has stopped, and takes no more frames")
+            size = item.pixels.nbytes if isinstance(item, Frame) else 0
+            self._frames.put(item, max(size, _LEAST_BYTES))
 
     def stream(self, stop: threading.Event) -> Iterator[Frame | Gap]:
+        """After a stop it still gives what was put in, so that each part has its verdict."""
         self.started.set()
-        try:
-            while not (self._frames.finished or stop.is_set()):
-                if item := self._frames.take(_POLL_S):
-                    yield item
-        finally:
-            self.close(drain=False)
+        while not self._frames.finished:
+            if stop.is_set():
+                self.close()
+            if item := self._frames.take(_POLL_S):
+                yield item
 
-    def close(self, *, drain: bool) -> None:
-        """Take no more frames. With `drain`, wait until the line has those that were put in."""
-        self._frames.close(discard=not drain)
-        if drain:
-            self._ended.wait(_DRAIN_S)
-        self._ended.set()
+    def close(self) -> None:
+        """Take no more frames, and give no more orders."""
+        with self._changed:
+            self._frames.close()
+            self._changed.notify_all()
 
     def orders(self) -> Iterator[Exposure]:
-        """Yield each order that comes from now on, until the source is closed."""
-        self._orders = orders = deque[Exposure]()
-        try:
-            while not self._frames.closed:
-                with self._ordered:
-                    self._ordered.wait_for(lambda: orders, _POLL_S)
-                    order = orders.popleft() if orders else None
-                if order:
-                    yield order
-        finally:
-            self._orders = None
+        """Keep each order from now on, and give them in turn until the source is closed."""
+        self._takes_orders = True
+        return iter(self._next_order, None)
 
     @property
     def armed(self) -> bool:
         return not self._orders
 
     def expose(self, exposure: Exposure) -> None:
-        with self._ordered:
-            if (orders := self._orders) is not None:
-                orders.append(exposure)
-                self._ordered.notify()
+        with self._changed:
+            if self._takes_orders:
+                self._orders.append(exposure)
+                self._changed.notify()
 
     def finish(self, part_id: str) -> None:
         """Withdraw a part's orders, since another part may be in the beam by now."""
-        with self._ordered:
-            orders = self._orders or deque()
-            for order in [order for order in orders if order.part_id == part_id]:
-                orders.remove(order)
+        with self._changed:
+            self._orders = deque(order for order in self._orders if order.part_id != part_id)
+
+    def _next_order(self) -> Exposure | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._orders or self._frames.closed)
+            return None if self._frames.closed else self._orders.popleft()

@@ -34,10 +34,9 @@ class Inference:
             elif in_flight:
                 deliver(list((batch := in_flight.popleft()).results()))
                 failures = failures + 1 if batch.failure else 0
-                if failures == _FAILURES_IN_A_ROW:
-                    raise InputError(
-                        f"the engine failed {failures} times in a row: {batch.failure}"
-                    )
+                if batch.failure and failures == _FAILURES_IN_A_ROW:
+                    name, error = batch.failure
+                    raise InputError(f"{name} failed {failures} times in a row: {error}") from error
 
 
 class _Batch:
@@ -49,15 +48,16 @@ class _Batch:
         methods, pixels = tickets[0].inspector.methods, [one.frame.pixels for one in tickets]
         self._submitted = {method: _attempt(method.submit, pixels) for method in methods}
         self.depth = min(method.depth(pixels[0].shape) for method in methods)
-        self.failure: Exception | None = None
-        """An error of an engine's own, for which the frames are not to blame."""
+        self.failure: tuple[str, Exception] | None = None
+        """An engine's name and error, for which the frames are not to blame."""
 
     def results(self) -> Iterator[tuple[Ticket, FrameResult]]:
         """Wait for each method, and run the remaining stages."""
         outputs = [error or _attempt(one.collect) for one, error in self._submitted.items()]
         inference_ms = 1000 * (time.monotonic() - self._started_at)
-        errors = (one for one in outputs if isinstance(one, Exception))
-        self.failure = next((one for one in errors if not isinstance(one, InspectionError)), None)
+        for method, output in zip(self._submitted, outputs, strict=True):
+            if isinstance(output, Exception) and not isinstance(output, InspectionError):
+                self.failure = method.engine.name, output
         for number, (ticket, pose) in enumerate(zip(self._tickets, self._poses, strict=True)):
             frame, frames = ticket.frame, ticket.part.views[ticket.view]
             try:

@@ -41,14 +41,14 @@ class InBackground:
     """Runs a pipeline on an event loop and a thread of its own, whatever its caller runs in."""
 
     def __init__(self, line: Pipeline) -> None:
-        self._line, self._loop = line, (loop := asyncio.new_event_loop())
+        self._stopping, self._loop = line.tasks.stopping, (loop := asyncio.new_event_loop())
         with closing(Worker("line")) as worker:
             self.ended = worker.submit(lambda: asyncio.run(run(line), loop_factory=lambda: loop))
 
     def stop(self) -> None:
         """Ask the line to stop. Any thread may."""
         with suppress(RuntimeError):  # it has ended already
-            self._loop.call_soon_threadsafe(self._line.stop)
+            self._loop.call_soon_threadsafe(self._stopping.set)
 
     def close(self) -> None:
         """Stop the line, wait for it, and raise any error that it had."""

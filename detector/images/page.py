@@ -34,10 +34,10 @@ class Page:
     @classmethod
     def of(cls, values: NDArray[Any]) -> Self:
         """Keep whole numbers that fit 16 bits as they are, and stretch any others to fill them."""
-        if values.ndim == 3:
-            values = _grey(values)
         if values.dtype.kind not in "uif":
             raise InspectionError(f"has {values.dtype} pixels, which are not grey levels")
+        values = _grey(values) if values.ndim == 3 else values
+        values = values.astype(np.float32) if values.dtype == np.float16 else values
         if values.dtype.kind == "u" and values.itemsize <= 2:
             return cls(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
         # Systems mark a pixel that has no data by an extreme of a 32-bit type.
@@ -65,9 +65,10 @@ class Page:
                 f"has the shape {given.shape}; give height, width and any colours"
             )
         check_size(*given.shape[:2])
-        page = cls.of(np.array(given))
         if not np.ma.is_masked(given):
-            return page
+            return cls.of(np.array(given))
+        # What lies under the mask must not set the grey scale.
+        page = cls.of(np.ma.filled(given, next(iter(np.ma.compressed(given)), 0)))
         masked = np.atleast_3d(np.ma.getmaskarray(given)).any(axis=2)
         return replace(page, missing=masked | (False if page.missing is None else page.missing))
 

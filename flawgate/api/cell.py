@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -68,7 +68,7 @@ class Cell:
                 settings, path.parent, record=recording, python=self._source, observers=told
             )
             line = stack.enter_context(closing(InBackground(stack.enter_context(opening))))
-            line.ended.add_done_callback(lambda _: self._source.close(drain=False))
+            line.ended.add_done_callback(lambda _: self._source.close())
             while not self._source.started.is_set():
                 if wait([line.ended], 0.01).done:
                     line.ended.result()
@@ -106,15 +106,22 @@ class Cell:
         keys = {"index": index, "last": last, "recipe": recipe, "encoder": encoder}
         self._source.put(frame_of(self._id(part_id, view, **keys), np.asanyarray(pixels)))
 
-    def report_loss(self, why: str, part_id: str | None = None, view: str | None = None) -> None:
-        """Say that a frame could not be taken. That is recorded as a fault."""
-        lost = None if part_id is None else self._id(part_id, view)
+    def report_loss(
+        self,
+        why: str,
+        part_id: str | None = None,
+        view: str | None = None,
+        *,
+        index: int | None = None,
+        last: bool = False,
+    ) -> None:
+        """Say that a frame could not be taken, in the place of sending it."""
+        lost = None if part_id is None else self._id(part_id, view, index=index, last=last)
         self._source.put(Gap(lost, Reason(Cause.FRAME_LOST, str(why))))
 
     def close(self) -> None:
         """Finish the open parts, stop, and raise any error that had stopped the cell before."""
-        with self._stack:
-            self._source.close(drain=True)
+        self._stack.close()
 
     def __enter__(self) -> Self:
         return self
@@ -123,8 +130,10 @@ class Cell:
         self.close()
 
     def _id(self, part_id: str, view: str | None, **more: object) -> FrameId:
-        keys = {"sequence": next(self._numbers), "part": part_id, "view": view}
-        return Header.checked("the frame", keys | more).id
+        # A PLC's id need not be valid text, and must come back as it was.
+        text = part_id.encode(errors="replace").decode() if isinstance(part_id, str) else part_id
+        keys = {"sequence": next(self._numbers), "part": text, "view": view}
+        return replace(Header.checked("the frame", keys | more).id, part_id=part_id)
 
 
 class _Callback:

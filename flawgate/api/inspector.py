@@ -3,7 +3,7 @@
 import os
 import threading
 import weakref
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
@@ -84,13 +84,14 @@ class Inspector:
         """
         if isinstance(images, str | os.PathLike):
             images = [images] if self._is_filmed else expand([Path(images)])
-        results = Queue[Future[Result]](_AHEAD)
+        # A generator may write its next image to the same file, so each is read before it goes on.
+        ahead, results = isinstance(images, Sequence), Queue[Future[Result]](_AHEAD)
 
         def feed() -> None:
             with suppress(ShutDown):
                 try:
                     for image in images:
-                        results.put(self._submit(image, ahead=True))
+                        results.put(self._submit(image, ahead=ahead))
                 except BaseException as error:  # noqa: BLE001 - the caller gets it
                     (failed := Future[Result]()).set_exception(error)
                     results.put(failed)
@@ -108,7 +109,7 @@ class Inspector:
             results.shutdown(immediate=True)
 
     def close(self) -> None:
-        """Stop the threads and free the engine. Leaving `with` does this."""
+        """Stop its threads, and let go of the engine. Leaving `with` does this."""
         self._close()
 
     def __enter__(self) -> Self:

@@ -61,7 +61,7 @@ class OpenPipeline:
 
     def close(self) -> None:
         """Stop. A part that is not finished gets a fault or an error."""
-        self._source.close(drain=False)
+        self._source.close()
         self._line.stop()
         # The garbage collector may call this on one of the pipeline's own threads.
         wait([self._line.ended], _CLOSE_S)
@@ -86,7 +86,7 @@ class OpenPipeline:
             self._owed.pop(number)[0].set_result(result)
 
     def _fail_the_rest(self, ended: Future[None]) -> None:
-        self._source.close(drain=False)
+        self._source.close()
         with self._lock:
             self._failure = ended.exception() or InputError("the inspector is closed")
         for future, _ in self._owed.values():

@@ -62,7 +62,7 @@ def open_line(
         refusal = None if channels[0].source.live else approvals.refusal(first.fingerprint)
         if refusal and refusal.cause is Cause.NOT_APPROVED:
             raise InputError(f"mode: {refusal.message}")
-        every: list[Observer] = [storage.evidence, *SystemdNotifier.if_any(), *observers]
+        every: list[Observer] = [storage.evidence, *SystemdNotifier.if_any()]
         if settings.web.enabled:
             station = open_station(settings, folder, programs, setup, storage.others, demo_password)
             every.append(stack.enter_context(station))
@@ -72,5 +72,5 @@ def open_line(
         limits = settings.deadline_ms / 1000, settings.queue_mb * 2**20, settings.frame_shape
         gc.freeze()  # a full collection would walk all that was imported, and stall for 40 ms
         stack.callback(gc.unfreeze)
-        wires = storage.log, plc, approvals, every
+        wires = storage.log, plc, approvals, [*every, *observers]
         yield Pipeline(channels, programs, on_verdict, PipelineLimits(*limits), *wires)

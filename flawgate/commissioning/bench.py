@@ -148,7 +148,7 @@ class Bench:
         return CellSettings.model_construct(
             mode=Mode.AUTOMATIC,
             polarity=Polarity.VOIDS_BRIGHT,
-            pixel_mm=self._cell.sources[0].setup.pixel_mm,
+            pixel_mm=self._cell.setup.sources[0].pixel_mm,
             model=str(self._cell.setup.model),
             device=self._device,
             deadline_ms=1000 * load_generator.DEADLINE_S,

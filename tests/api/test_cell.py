@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+import time
 from contextlib import asynccontextmanager
 
 import numpy as np
@@ -115,6 +116,30 @@ async def test_program_that_hangs_is_not_given_the_trigger_of_a_part_that_has_le
         assert (await (await plc.start_part("C"))).reason == Cause.ASSISTED
     assert [(one.gate, one.reason) for one in passages] == [(Gate.DIVERT, Cause.FRAME_LOST)] * 2
     assert seen == ["A", "C"]
+
+
+async def test_id_that_is_no_text_and_a_close_in_mid_exposure_cost_no_part(tmp_path):
+    exposing = threading.Event()
+
+    def serve(cell):
+        for trigger in cell.triggers():
+            exposing.set()
+            time.sleep(0.5)
+            cell.send(POROUS, trigger.part_id)
+
+    async with with_plc(tmp_path, serve) as (plc, _):
+        passage = await plc.start_part("Pr\udcfcfung")
+        await eventually(exposing.is_set)
+    assert (await passage).verdict is VerdictCode.REJECT
+
+
+def test_loss_within_a_view_of_several_frames_gives_one_fault_that_says_why(tmp_path):
+    results = []
+    with flawgate.Cell(config(tmp_path), on_result=results.append) as cell:
+        cell.send(SOUND, "A", index=0)
+        cell.report_loss("the panel timed out", "A", index=1)
+        cell.send(band(seed=1), "A", index=2, last=True)
+    assert [(one.verdict, one.reasons) for one in results] == [("fault", ["the panel timed out"])]
 
 
 def test_error_in_the_callback_stops_the_cell_and_is_raised(tmp_path):

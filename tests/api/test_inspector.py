@@ -78,6 +78,7 @@ FORMS = {
     "8 bits": np.uint8(band(3000) >> 8),
     "8 bits in 16": np.uint16(band(3000) >> 8) * 257,
     "floats from 0 to 1": np.float32(POROUS / 65535),
+    "half floats": np.float16(band(3000) / 65535),
     "signed": np.int32(POROUS) - 40_000,
     "big-endian": POROUS.astype(">u2"),
     "columns first": np.asfortranarray(POROUS),
@@ -110,6 +111,8 @@ HOLED = np.ma.array(SOUND, mask=np.pad(np.ones((20, 20), bool), ((110, 126), (14
         (SOUND[0], "shape"),
         (SOUND[:0], "under the limit"),
         (np.broadcast_to(np.uint8(1), (30_000, 30_000)), "over the limit"),
+        (np.dstack([SOUND] * 3).astype(object), "object pixels"),
+        (np.ma.masked_all(SOUND.shape), "tube"),
         (SOUND > 0, "bool pixels"),
         (SOUND.astype(complex), "complex128 pixels"),
         ("nowhere.tif", "nowhere.tif: No such file"),
@@ -156,6 +159,22 @@ def test_stream_keeps_its_order_though_one_buffer_is_filled_again(inspector, tmp
             yield tmp_path / "missing.png" if kind == "fault" else buffer
 
     assert [result.verdict for result in inspector.inspect_many(images())] == kinds
+
+
+def test_generator_may_write_each_image_to_the_same_file(inspector, tmp_path):
+    def images():
+        for pixels in [POROUS, SOUND] * 10:
+            cv2.imwrite(tmp_path / "latest.png", pixels)
+            yield tmp_path / "latest.png"
+
+    assert [one.verdict for one in inspector.inspect_many(images())] == ["reject", "accept"] * 10
+
+
+@pytest.mark.parametrize("hidden", [np.nan, -1, 3e8, 1e20])
+def test_what_lies_under_a_mask_changes_nothing(inspector, hidden):
+    (values := POROUS.astype(float))[:, 50] = np.nan
+    masked = np.ma.array(np.nan_to_num(values, nan=hidden), mask=np.isnan(values))
+    assert told(inspector.inspect(masked)) == told(inspector.inspect(values))
 
 
 def test_stream_answers_each_image_without_waiting_for_the_next(inspector):

@@ -61,7 +61,7 @@ def test_demo_training_export_and_station_reach_only_their_own_addresses(tmp_pat
         lacking("strace and pkill")
     (home := tmp_path / "home").mkdir()
     own = {"FLAW": PROGRAM, "PYTHON": sys.executable, "VISITOR": VISITOR}
-    fresh = {"HOME": home, "PATH": os.environ["PATH"]} | own
+    fresh = {"HOME": home, "PATH": os.environ["PATH"], "OMP_WAIT_POLICY": "passive"} | own
     command = [*isolated(), "sh", "-ec", SCRIPT]
     result = subprocess.run(command, cwd=tmp_path, env=fresh, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -175,3 +175,19 @@ def test_damage_in_a_cut_recording_is_an_error_and_an_empty_one_is_passed_over(f
     content[-2_000_000] ^= 1
     (tmp_path / "damaged.mcap").write_bytes(content)
     assert "is damaged near" in flawgate("replay", "damaged.mcap", status=2).stderr
+
+
+def test_trial_recipe_replaces_the_one_of_its_number_in_a_cell_of_several(flawgate, tmp_path):
+    for name, number in ("second", 2), ("first", 1), ("trial", 2):
+        text = RECIPE.format(999).replace('"pores"', f'"{name}"\nnumber = {number}')
+        (tmp_path / f"{name}.toml").write_text(text)
+    (tmp_path / "cell.toml").write_text(
+        'polarity = "voids-bright"\nmodel = "weld"\nrecipe = ["second.toml", "first.toml"]\n'
+        'source = {type = "zeromq", address = "tcp://127.0.0.1:1"}'
+    )
+    (tmp_path / "images").mkdir()
+    write_labelled(tmp_path / "images/a.png", band())
+    options = "--cell", "cell.toml", "--recipe", "trial.toml", "--recipe-number", 2
+    flawgate("qualify", "images", *options, "--out", "r.html", status=1)
+    page = (tmp_path / "r.html").read_text()
+    assert ("trial" in page, "second" in page) == (True, False)

@@ -46,7 +46,8 @@ def test_mirrored_example_keeps_its_box_on_its_flaw(way):
 
 
 @pytest.mark.parametrize("arch", ["flawnet", "x-yolov5s", "afd-yolov10"])
-def test_network_learns_a_plain_flaw_and_finds_it_on_openvino(arch, tmp_path):
+def test_network_learns_a_plain_flaw_and_finds_it_on_openvino(arch, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "save_checkpoint", lambda *_: None)  # it has a test of its own
     model, history = loop.train(job_for(arch, epochs=90), "cpu", tmp_path / "state")
     detector, found = Detector(OpenVinoEngine(model), model.card), 0
     for new in map(spot, range(100, 120)):

@@ -52,7 +52,7 @@ class Registration:
             return _no_match(f"it correlates by {match:.2f}, under {least:g}")
         if place := self._unlike_region(_moved(fine, warp, back=True), warp):
             return _no_match("it differs around x {:.0f}, y {:.0f}".format(*place))
-        # The fit counts from the centres of the sketch's pixels, and a pose from their corners.
+        # The fit counts from the centres of the thumbnail's pixels, and a pose from their corners.
         x, y = (warp[:, 2] + 0.5 - warp[:, :2] @ [0.5, 0.5]) * self._step
         pose = Pose(math.degrees(math.atan2(warp[1, 0], warp[0, 0])), float(x), float(y))
         shift_px = math.dist(pose.apply(self._centre), self._centre)

@@ -11,7 +11,7 @@ from agent.inspection.views.thumbnail import blur, thumbnail
 from agent.values.scenes import Pose
 from detector.arrays import DoubleArray, FloatArray, Pixels
 
-# Lengths are in samples of the sketch.
+# Lengths are in samples of the thumbnail.
 _SKETCH_PX = 400
 _COARSE, _FINE = (2.2, 41), (1.0, 25)  # finer is noise, and coarser is the same all along
 _SWAY = 4  # by which two middle lines may disagree

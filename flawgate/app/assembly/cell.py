@@ -74,7 +74,7 @@ class LoadedCell:
     """It opens no engine and no wire."""
 
     def __init__(self, setup: Setup, changes: Changes | None = None) -> None:
-        self.setup = setup = changes.to(setup) if changes else setup
+        setup = changes.to(setup) if changes else setup
         other_mm = changes.pixel_mm if changes else None
         self.sources = [SourceConfig(one, setup.polarity, other_mm) for one in setup.sources]
         model, self.recipes = Model.load(str(setup.model)), list[LoadedRecipe]()
@@ -83,6 +83,10 @@ class LoadedCell:
             if problem := next(self._misfits(recipe), None):
                 raise InputError(f"{recipe.source}: {problem}")
             self.recipes.append(recipe)
+        recipes = (RecipeSetup(path=r.path, files=r.files, number=r.number) for r in self.recipes)
+        sources = tuple(source.setup for source in self.sources)
+        self.setup = setup.replace(sources=sources, recipes=tuple(recipes))
+        """With the scales, files and numbers that were found."""
 
     @classmethod
     def of_options(
@@ -103,12 +107,9 @@ class LoadedCell:
         return [one for one in self.sources if takes_view(one.setup.views, view)]
 
     def setup_as_run(self, programs: ProgramTable) -> Setup:
-        """Complete the set-up with the scales, files and fingerprints that are in force."""
-        recipes = tuple(
-            RecipeSetup(path=r.path, files=r.files, number=p.number, fingerprint=p.fingerprint.json)
-            for r, p in zip(self.recipes, programs, strict=True)
-        )
-        return self.setup.replace(sources=tuple(s.setup for s in self.sources), recipes=recipes)
+        """Give the set-up with the fingerprints that are in force."""
+        pairs = zip(self.setup.recipes, programs.fingerprints(), strict=True)
+        return self.setup.replace(recipes=tuple(r.replace(fingerprint=f.json) for r, f in pairs))
 
     def _pixel_mm(self, view: str, _: Model) -> float | None:
         if len(scales := {one.setup.pixel_mm for one in self.sources_of(view)}) != 1:
