@@ -10,7 +10,7 @@ from benchmarks.engine import frames_of
 from benchmarks.line import files_a_second, write_files
 from benchmarks.simulated import open_program, verdict_of
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def ms_each(judge, images):
@@ -34,7 +34,7 @@ def trials(inspector, program, arrays, folder):
 def main():
     """Print the median milliseconds a frame."""
     program = open_program("weld")
-    for side, count in [(256, 1600), (640, 400), (3072, 24)]:
+    for side, count in [(256, 800), (640, 400), (3072, 16)]:
         with tempfile.TemporaryDirectory() as folder, flawgate.Inspector() as inspector:
             arrays = (frames := frames_of(side)) * (count // len(frames))
             ways = trials(inspector, program, arrays, write_files(Path(folder, "a"), arrays, "tif"))

@@ -69,6 +69,7 @@ class Pipeline:
         self.channels, self.programs, self.limits, self.plc = channels, programs, limits, plc
         self.approvals, self.observers = approvals or Approvals(), observers
         self._log, self._on_verdict = log or NoLog(), on_verdict
+        self._has_outputs = bool(log or plc)
         self.live = any(channel.source.live for channel in channels)
         deadline_s = limits.deadline_s if self.live else math.inf
         self.tracker = PartTracker(programs, ByTrigger() if plc else ByFeed(), deadline_s)
@@ -195,7 +196,9 @@ class Pipeline:
                     task.add_done_callback(self.dispatches.discard)
 
     async def _dispatch(self, verdict: Verdict) -> None:
-        self.notify(verdict := await self._dispatcher.dispatch(verdict))
+        if self._has_outputs:
+            verdict = await self._dispatcher.dispatch(verdict)
+        self.notify(verdict)
         self._on_verdict(verdict)
 
     def notify(self, event: LineEvent) -> None:

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import logging
@@ -32,6 +33,7 @@ def run_in(folder, *arguments, stdin=""):
     ):
         main(arguments)
     logging.disable(logging.NOTSET)
+    gc.unfreeze()
     texts = [one.detach().getvalue().decode() for one in (out, err)]
     assert "Traceback" not in texts[1], texts[1]
     return subprocess.CompletedProcess(arguments, ending.value.code, *texts)

@@ -41,6 +41,7 @@ def inspect(
 
     Example: flawgate inspect radiographs/ --overlays overlays/
     """
+    import gc
     import json
     import sys
     from collections import Counter
@@ -55,6 +56,7 @@ def inspect(
 
     cell = LoadedCell.of_options(model, recipe, polarity, pixel_mm, calibration)
     work = FileInspection(paths, cell, Engines(device, min_score), view)
+    gc.freeze()  # a full collection would walk all that was imported
     total, outcomes = len(work.names), Counter[Outcome]()
     with (
         stop_is_an_error(lambda: f"stopped with {total - work.done} of {total} files not judged"),
