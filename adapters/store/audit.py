@@ -9,7 +9,7 @@ from sqlalchemy import Connection, create_engine, exists, func, select, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from adapters.store.chain import batches_after, digest_of, entries_in
-from adapters.store.database import describe, migrate
+from adapters.store.database import closing_engine, describe, migrate
 from adapters.store.rows import Row
 from adapters.store.schema import DETAILS, ENTRIES, chain, events, inspections
 from agent.values.events import EventKind
@@ -87,12 +87,10 @@ def _view_in(connection: Connection) -> object:
 
 
 def _true_view() -> object:
-    migrate(engine := create_engine("sqlite://"))
-    try:
+    with closing_engine(create_engine("sqlite://")) as engine:
+        migrate(engine)
         with engine.connect() as connection:
             return _view_in(connection)
-    finally:
-        engine.dispose()
 
 
 def _sha256(path: Path) -> str | None:

@@ -134,10 +134,10 @@ class PartInspection:
         return verdict
 
     def _verdict(
-        self, results: Sequence[ViewResult], earlier: Sequence[Reason], now: float
+        self, views: Sequence[ViewResult], earlier: Sequence[Reason], now: float
     ) -> Verdict:
-        scenes = tuple(scene for some in results for scene in some.scenes)
-        unfit = [reason for some in results for reason in some.reasons]
+        scenes = tuple(scene for some in views for scene in some.scenes)
+        unfit = [reason for some in views for reason in some.reasons]
         broken = list[Reason]()
         with self._faulting():
             broken = self.program.judge(scenes)
@@ -147,7 +147,7 @@ class PartInspection:
             self.id,
             worst_first(reasons),
             self.deadline,
-            tuple(frame for some in results for frame in some.frames),
+            tuple(frame for some in views for frame in some.frames),
             scenes,
             fingerprint=self.program.fingerprint,
             trigger=self.first_trigger,

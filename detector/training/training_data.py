@@ -62,11 +62,7 @@ class TrainingData:
             preset.window,
             _SIMULATED_EPOCH,
             Seeded(lambda rng: simulator.draw(rng, _SAMPLE_SHAPE), _SAMPLE, seed),
-            Seeded(
-                lambda rng: simulator.part(rng, _SAMPLE_SHAPE, flawed=False),
-                _SAMPLE,
-                seed,
-            ),
+            Seeded(lambda rng: simulator.part(rng, _SAMPLE_SHAPE, flawed=False), _SAMPLE, seed),
             pixel_mm=simulator.pixel_mm,
             is_drawn=True,
         )

@@ -31,11 +31,8 @@ class FileInspection:
         self.names = list(paths) if settings.view.travel else expand(paths)
         self._files = list(map(files_of, self.names))
         self._programs, self._source = engines.open_programs(cell, view), cell.sources_of(view)[0]
-        self._layouts, self._verdicts = (
-            {view: settings.layout},
-            defaultdict[int, list[Verdict]](list),
-        )
-        self.done = 0
+        self._layouts, self.done = {view: settings.layout}, 0
+        self._verdicts = defaultdict[int, list[Verdict]](list)
 
     def verdicts(self) -> Iterator[Verdict]:
         """Judge every part, in the order of the files. A film's sections come before it."""

@@ -1,5 +1,6 @@
 """Starting a cell's station."""
 
+import asyncio
 import logging
 import socket
 from collections.abc import Callable, Iterator
@@ -14,7 +15,6 @@ from adapters.web.messages import StationConfig, ViewConfig
 from adapters.web.process import WebProcess, address_of, listen
 from adapters.web.publisher import Publisher
 from agent.line.programs import ProgramTable
-from agent.rules.check import ViewSettings
 from flawgate.app.settings import CellSettings
 
 logger = logging.getLogger(__name__)
@@ -32,9 +32,9 @@ def open_station(
     """Take the address. The web process starts with the line."""
     settings.web.tls(folder)
     views = {
-        (program.number, name): _view_config(inspector.plan.settings)
+        (program.number, name): ViewConfig(s.layout, s.pixel_mm, s.card.classes, s.view.polygons)
         for program in programs
-        for name, inspector in program.inspectors.items()
+        for name, s in ((name, one.plan.settings) for name, one in program.inspectors.items())
     }
     cell, names = (settings.name, settings.mode), {one.number: one.name for one in programs}
     data_dir = folder / settings.data_dir
@@ -46,14 +46,7 @@ def open_station(
         yield Publisher(config, start, others, settings.queue_mb * 2**20)
 
 
-def _view_config(setting: ViewSettings) -> ViewConfig:
-    classes = tuple(setting.card.classes)
-    return ViewConfig(setting.layout, setting.pixel_mm, classes, setting.view.polygons)
-
-
 def _serve(setup: Setup, json_logs: bool, listener: socket.socket, line: Connection) -> None:
-    import asyncio
-
     from adapters.web.server import serve
     from flawgate.app.recipe_editor import CellRecipeEditor
 

@@ -56,9 +56,9 @@ def progress(title: str, *, beside_output: bool = False) -> Iterator[Callable[[i
     Lines that a command prints to the terminal need no bar.
     """
     hidden = not sys.stderr.isatty() or (beside_output and sys.stdout.isatty())
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    keys = {"transient": True, "redirect_stdout": False, "disable": hidden}
-    with Progress(*columns, console=Console(stderr=True), **keys) as bar:  # type: ignore[arg-type]
+    columns, err = [*Progress.get_default_columns(), MofNCompleteColumn()], Console(stderr=True)
+    bar = Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=hidden)
+    with bar:
         task = bar.add_task(title, total=None)
         yield lambda total: bar.update(task, total=total, advance=1)
 

@@ -6,13 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from adapters.plc.link import Link
-from adapters.plc.settings import (
-    AnyPlc,
-    EthernetIpSettings,
-    ModbusSettings,
-    OpcUaSettings,
-    S7Settings,
-)
+from adapters.plc.settings import AnyPlc
 from adapters.plc.trace import Trace
 from adapters.system.extras import needing_extra
 
@@ -20,20 +14,20 @@ from adapters.system.extras import needing_extra
 def open_link(settings: AnyPlc, folder: Path = Path(), trace: Trace | None = None) -> Link:
     """Build a client, whose files' paths start at `folder`."""
     with needing_extra(settings.type):
-        match settings:
-            case ModbusSettings():
+        match settings.type:
+            case "modbus":
                 from adapters.plc.modbus import ModbusTransport
 
                 return Link(ModbusTransport(settings), settings, trace)
-            case OpcUaSettings():
+            case "opcua":
                 from adapters.plc.opcua import OpcUaTransport
 
                 return Link(OpcUaTransport(settings, folder), settings, trace)
-            case S7Settings():
+            case "s7":
                 from adapters.plc.s7 import S7Transport
 
                 return Link(S7Transport(settings), settings, trace)
-            case EthernetIpSettings():
+            case "ethernet-ip":
                 from adapters.plc.ethernet_ip import EthernetIpTransport
 
                 return Link(EthernetIpTransport(settings), settings, trace)
@@ -43,20 +37,20 @@ def open_memory(settings: AnyPlc, trace: Trace | None = None) -> Link:
     """Build the server that such a client looks for."""
     patient = settings.replace(timeout_ms=10_000)
     with needing_extra(settings.type):
-        match settings:
-            case ModbusSettings():
+        match settings.type:
+            case "modbus":
                 from adapters.sim.memories.modbus import ModbusMemory
 
                 return Link(ModbusMemory(settings), patient, trace)
-            case OpcUaSettings():
+            case "opcua":
                 from adapters.sim.memories.opcua import OpcUaMemory
 
                 return Link(OpcUaMemory(settings), patient, trace)
-            case S7Settings():
+            case "s7":
                 from adapters.sim.memories.s7 import S7Memory
 
                 return Link(S7Memory(settings), patient, trace)
-            case EthernetIpSettings():
+            case "ethernet-ip":
                 from adapters.sim.memories.ethernet_ip import EthernetIpMemory
 
                 return Link(EthernetIpMemory(settings), patient, trace)

@@ -37,15 +37,12 @@ def open_storage(
         stack.enter_context(sole_use_of(data_dir))
         writer = stack.enter_context(open_log(data_dir))
         reader = stack.enter_context(read_log(data_dir))
+        cell, mode = settings.name, settings.mode
+        parts = stack.enter_context(open_parts_in(data_dir))
         log = SqlLog(
-            writer,
-            data_dir,
-            cell=settings.name,
-            mode=settings.mode,
-            fingerprint=fingerprint,
-            open_parts=stack.enter_context(open_parts_in(data_dir)),
+            writer, data_dir, cell=cell, mode=mode, fingerprint=fingerprint, open_parts=parts
         )
         others = {"plant": stack.enter_context(forwarding(reader, plant))} if plant else {}
         store = EvidenceStore(reader, data_dir, round(1e9 * settings.evidence.budget_gb))
         collector = EvidenceCollector(store, settings.evidence, settings.polarity)
-        yield Storage(log, collector, SqlApprovalStore(reader, settings.name), others)
+        yield Storage(log, collector, SqlApprovalStore(reader, cell), others)
