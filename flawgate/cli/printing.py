@@ -12,6 +12,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from agent.values.verdicts import Outcome, Verdict
 
+_HARMLESS = "\xa0\u202f\u200c\u200d"  # no-break spaces, and the joiners that some scripts need
+
 
 def as_line(verdict: Verdict) -> str:
     """Describe a verdict on one line."""
@@ -22,7 +24,7 @@ def as_line(verdict: Verdict) -> str:
 
 def printable(line: str) -> str:
     """Escape whatever in a user's text could act on the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    return "".join(c if c.isprintable() or c in _HARMLESS else ascii(c)[1:-1] for c in line)
 
 
 def show(figures: object, lines: Iterable[str], as_json: bool) -> None:

@@ -207,3 +207,9 @@ def test_featureless_part_passes_only_at_its_stated_level(flawgate, tmp_path):
     (tmp_path / "r.toml").write_text(f"{text}\n[views.main]\nplain_level = [15000, 25000]")
     results = lines(flawgate("inspect", ".", "--recipe", "r.toml", "--json", status=2))
     assert [one["verdict"] for one in results] == ["fault", "accept", "fault"]
+
+
+def test_name_is_printed_as_typed_but_cannot_act_on_the_terminal(flawgate, weld, tmp_path):
+    rule = f"rules = [{{classes = {list(weld.card.classes)}}}]"
+    (tmp_path / "r.toml").write_text(f'name = "Rad\\u00a017\\u001b[2J"\n{rule}')
+    assert '"Rad\xa017\\x1b[2J"' in flawgate("recipe", "check", "r.toml").stdout
