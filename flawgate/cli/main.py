@@ -1,7 +1,5 @@
 """The `flawgate` program."""
 
-import atexit
-import gc
 import logging
 import sys
 from pkgutil import resolve_name
@@ -36,7 +34,6 @@ for name in _COMMANDS:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Whatever goes wrong, the status is never the one of a verdict."""
     start_logging()
-    atexit.register(gc.freeze)  # or the exit would walk all that was imported, several times
     # A file's name need not be valid in the terminal's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
