@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
 from agent.values.verdicts import Outcome, Verdict
 
 _HARMLESS = "\xa0\u202f\u200c\u200d"  # no-break spaces, and the joiners that some scripts need
@@ -57,10 +54,14 @@ def progress(title: str, *, beside_output: bool = False) -> Iterator[Callable[[i
 
     Lines that a command prints to the terminal need no bar.
     """
-    hidden = not sys.stderr.isatty() or (beside_output and sys.stdout.isatty())
-    columns, err = [*Progress.get_default_columns(), MofNCompleteColumn()], Console(stderr=True)
-    bar = Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=hidden)
-    with bar:
+    if not sys.stderr.isatty() or (beside_output and sys.stdout.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns, console = [*Progress.get_default_columns(), MofNCompleteColumn()], Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=None)
         yield lambda total: bar.update(task, total=total, advance=1)
 
